@@ -1,0 +1,1 @@
+"""The parts of Overcooked that run on the host: reading layouts, building tables, drawing."""
