@@ -23,7 +23,7 @@ class NvrtcError(RuntimeError):
 
 @dataclass(frozen=True)
 class Resources:
-    """What one kernel takes of a multiprocessor. Shared memory is per block, the rest per thread."""
+    """What a kernel takes of a multiprocessor: shared memory per block, the rest per thread."""
 
     registers: int
     shared_bytes: int
