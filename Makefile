@@ -1,0 +1,41 @@
+# Every target sets up what it needs, in virtual environments inside this folder.
+
+PYTHON ?= python3
+BIN := .venv/bin
+SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.cuh' '*.cpp' '*.h' '*.c')
+
+# The extra that suits this machine: CuPy for its driver, and a compiler if it has none.
+CUDA_MAJOR = $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: \([0-9]*\).*/\1/p')
+CUDA_EXTRA = $(if $(CUDA_MAJOR),$(if $(filter 12,$(CUDA_MAJOR)),cuda12,cuda13))
+CC_EXTRA = $(if $(shell command -v g++ || command -v c++ || command -v clang++),,cc)
+
+.PHONY: demo test lint format
+
+demo: .venv/demo.done
+	$(BIN)/gpu-pz bench cartpole_v1 simple_tag_v4 overcooked_v0
+
+test: .venv/dev.done
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 8 --dist loadfile
+
+lint: .venv/dev.done
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/clang-format --dry-run --Werror $(SOURCES)
+	$(BIN)/mypy
+
+format: .venv/dev.done
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+	$(BIN)/clang-format -i $(SOURCES)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/demo.done: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet -e . $(foreach extra,$(CUDA_EXTRA) $(CC_EXTRA),-e '.[$(extra)]')
+	touch $@
+
+.venv/dev.done: pyproject.toml requirements-dev.txt requirements-originals.txt | $(BIN)/python
+	$(BIN)/pip install --quiet -r requirements-dev.txt -e '.[cc,render,train,torchrl]'
+	$(BIN)/pip install --quiet --no-deps -r requirements-originals.txt
+	touch $@

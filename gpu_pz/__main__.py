@@ -1,0 +1,3 @@
+from gpu_pz._cli import main
+
+main()

@@ -1,0 +1,230 @@
+"""One face for NumPy, CuPy and torch arrays. Neither CuPy nor torch is imported until it is used."""
+
+import ctypes
+import functools
+import sys
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+KINDS = ("numpy", "cupy", "torch")
+Array = Any
+
+
+class Arrays(ABC):
+    """One library's arrays on one device, "cpu" or "cuda:N". `xp` is the library's module."""
+
+    kind: str
+    xp: Any
+
+    def __init__(self, device: str) -> None:
+        self.device = device
+        self.on_cuda = device != "cpu"
+        self.index = int(device.removeprefix("cuda:")) if self.on_cuda else -1
+
+    def __str__(self) -> str:
+        return f"{self.kind} array on {self.device}"
+
+    @abstractmethod
+    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array: ...
+
+    @abstractmethod
+    def write(self, array: Array, values: NDArray[Any]) -> None:
+        """Copies host values of the same shape and dtype into a contiguous array."""
+
+    @abstractmethod
+    def download(self, array: Array) -> NDArray[Any]:
+        """A copy on the host."""
+
+    @abstractmethod
+    def address(self, array: Array) -> int: ...
+
+    def upload(self, values: NDArray[Any]) -> Array:
+        array = self.empty(values.shape, values.dtype)
+        self.write(array, values)
+        return array
+
+    def dtype_name(self, array: Array) -> str:
+        return _dtype_name(array.dtype)
+
+    def is_contiguous(self, array: Array) -> bool:
+        return bool(array.flags.c_contiguous)
+
+    def is_writable(self, array: Array) -> bool:
+        return True
+
+    def contiguous(self, array: Array) -> Array:
+        return array if self.is_contiguous(array) else array.copy(order="C")
+
+    def guard(self) -> AbstractContextManager[Any]:
+        """Makes the device current, where the library's own operations need that."""
+        return nullcontext()
+
+    def stream(self) -> Any:
+        """The library's current CUDA stream on the device, as a CuPy stream."""
+        raise TypeError(f"A {self} has no stream")
+
+
+@functools.cache
+def _dtype_name(dtype: Any) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
+_addressof, _from_buffer = ctypes.addressof, ctypes.c_char.from_buffer
+
+
+class _NumpyArrays(Arrays):
+    kind = "numpy"
+    xp = np
+    empty = staticmethod(np.empty)  # type: ignore[assignment]
+
+    def write(self, array: Array, values: NDArray[Any]) -> None:
+        array[...] = values
+
+    def download(self, array: Array) -> NDArray[Any]:
+        return np.array(array, order="C")
+
+    def address(self, array: Array) -> int:
+        try:
+            # Four times as fast as `ctypes.data`, but refuses read-only and empty arrays.
+            return _addressof(_from_buffer(array))
+        except (TypeError, ValueError):
+            return int(array.ctypes.data)
+
+    def is_contiguous(self, array: Array) -> bool:
+        flags = array.flags
+        return bool(flags.c_contiguous and flags.aligned)
+
+    def is_writable(self, array: Array) -> bool:
+        return bool(array.flags.writeable)
+
+    def contiguous(self, array: Array) -> Array:
+        if self.is_contiguous(array) and array.dtype.isnative:
+            return array
+        return np.array(array, array.dtype.newbyteorder("="), order="C")
+
+
+class _CupyArrays(Arrays):
+    kind = "cupy"
+
+    def __init__(self, device: str) -> None:
+        import cupy
+
+        super().__init__(device)
+        self.xp = cupy
+
+    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+        with self.guard():
+            return self.xp.ndarray(shape, dtype)
+
+    def write(self, array: Array, values: NDArray[Any]) -> None:
+        with self.guard():
+            array.set(np.asarray(values, order="C"))
+            # The copy may still be reading `values`, which the caller is free to drop.
+            self.stream().synchronize()
+
+    def download(self, array: Array) -> NDArray[Any]:
+        with self.guard():
+            return np.asarray(array.get())
+
+    def address(self, array: Array) -> int:
+        return int(array.data.ptr)
+
+    def contiguous(self, array: Array) -> Array:
+        if array.flags.c_contiguous:
+            return array
+        with self.guard():
+            return array.copy(order="C")
+
+    def guard(self) -> Any:
+        return self.xp.cuda.Device(self.index)
+
+    def stream(self) -> Any:
+        return self.xp.cuda.get_current_stream(self.index)
+
+
+class _TorchArrays(Arrays):
+    kind = "torch"
+
+    def __init__(self, device: str) -> None:
+        import torch
+
+        super().__init__(device)
+        self.xp = torch
+        self._device = torch.device(device)
+
+    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+        return self.xp.empty(shape, dtype=getattr(self.xp, _dtype_name(dtype)), device=self._device)
+
+    def write(self, array: Array, values: NDArray[Any]) -> None:
+        array.copy_(self.xp.from_numpy(np.array(values, order="C")))
+
+    def download(self, array: Array) -> NDArray[Any]:
+        if array.dtype == self.xp.bfloat16:
+            array = array.float()
+        return np.array(array.numpy(force=True), order="C")
+
+    def address(self, array: Array) -> int:
+        return int(array.data_ptr())
+
+    def is_contiguous(self, array: Array) -> bool:
+        return bool(array.is_contiguous())
+
+    def contiguous(self, array: Array) -> Array:
+        return array.contiguous()
+
+    def stream(self) -> Any:
+        return _borrowed_stream(self.index, self.xp.cuda.current_stream(self._device).cuda_stream)
+
+
+class _StreamHandle:
+    def __init__(self, handle: int) -> None:
+        self._handle = handle
+
+    def __cuda_stream__(self) -> tuple[int, int]:
+        return 0, self._handle
+
+
+@functools.cache
+def _borrowed_stream(index: int, handle: int) -> Any:
+    import cupy
+
+    with cupy.cuda.Device(index):
+        return cupy.cuda.Stream.from_external(_StreamHandle(handle))
+
+
+@functools.cache
+def arrays_for(kind: str, device: str) -> Arrays:
+    libraries: dict[str, Any] = {"numpy": _NumpyArrays, "cupy": _CupyArrays, "torch": _TorchArrays}
+    arrays: Arrays = libraries[kind](device)
+    return arrays
+
+
+NUMPY = arrays_for("numpy", "cpu")
+
+
+@functools.cache
+def _torch_arrays(device: Any) -> Arrays:
+    if device.type not in ("cpu", "cuda"):
+        raise ValueError(f"gpu_pz cannot read a tensor on {device}; move it to the CPU or to CUDA")
+    return arrays_for("torch", "cpu" if device.type == "cpu" else str(device))
+
+
+def arrays_of(value: Any) -> Arrays | None:
+    """The library and device of an array, or None for anything else."""
+    if isinstance(value, np.ndarray):
+        return NUMPY
+    if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
+        return _torch_arrays(value.device)
+    if (cupy := sys.modules.get("cupy")) and isinstance(value, cupy.ndarray):
+        return arrays_for("cupy", f"cuda:{value.device.id}")
+    return None
+
+
+def to_host(value: Any) -> NDArray[Any]:
+    """Any array, list or number as a NumPy array. It copies unless it is given one."""
+    arrays = arrays_of(value)
+    return np.asarray(value) if arrays is None or arrays is NUMPY else arrays.download(value)

@@ -1,0 +1,22 @@
+"""The `gpu-pz` command. Each subcommand has a module of its own."""
+
+import sys
+
+import typer
+from rich.console import Console
+
+from gpu_pz._cli import bench, listing
+
+app = typer.Typer(
+    help="Thousands of RL games per CUDA launch.", no_args_is_help=True, add_completion=False
+)
+app.command("list")(listing.list_games)
+app.command("bench")(bench.bench)
+
+
+def main() -> None:
+    try:
+        app(prog_name="gpu-pz")
+    except (ValueError, TypeError, RuntimeError, OSError, MemoryError, ImportError) as error:
+        Console(stderr=True).print(f"Error: {error}", style="red", markup=False, soft_wrap=True)
+        sys.exit(1)

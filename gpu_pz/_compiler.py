@@ -1,0 +1,129 @@
+"""Compiles C++ source into a native library, once for all the processes that share a cache."""
+
+import ctypes
+import functools
+import hashlib
+import importlib.metadata
+import importlib.util
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import filelock
+import platformdirs
+
+_FLAGS = (
+    *("-std=c++17", "-O3", "-shared", "-fPIC", "-fno-exceptions", "-fno-rtti"),
+    # The few C library functions that are used come from the running process.
+    *("-nostdlib", "-fno-stack-protector"),
+    # A fused multiply-add would round differently from the GPU build.
+    "-ffp-contract=off",
+    # Neither changes a result, and loops with a root or a comparison vectorise only with them.
+    *("-fno-math-errno", "-fno-trapping-math"),
+    "-Werror=return-type",
+)
+
+
+class CompileError(RuntimeError):
+    pass
+
+
+@dataclass(frozen=True)
+class Compiler:
+    command: tuple[str, ...]
+    # Changes when the compiler does, and is found without running it.
+    identity: str
+
+
+def find_compiler() -> Compiler:
+    """$CXX, else the system's C++ compiler, else the one in the `ziglang` wheel."""
+    chosen = shlex.split(os.environ.get("CXX", ""))
+    for program, *options in [chosen] if chosen else [["g++"], ["c++"], ["clang++"]]:
+        if path := shutil.which(program):
+            stat = os.stat(path)
+            return Compiler((path, *options), f"{path} {options} {stat.st_size} {stat.st_mtime}")
+    if chosen:
+        raise RuntimeError(f"CXX names {chosen[0]!r}, which was not found. Correct or unset it.")
+    if importlib.util.find_spec("ziglang"):
+        version = importlib.metadata.version("ziglang")
+        return Compiler((sys.executable, "-m", "ziglang", "c++"), f"ziglang {version}")
+    raise RuntimeError(
+        "gpu_pz needs a C++ compiler to run on the CPU, and found none. "
+        "Install g++ or clang++, or run `pip install ziglang` (the `cc` extra)."
+    )
+
+
+def _flags() -> list[str]:
+    flags = list(_FLAGS)
+    if platform.machine().lower() in ("x86_64", "amd64"):
+        flags += ["-march=native", "-mprefer-vector-width=512"]
+    if sys.platform == "darwin":
+        flags += ["-undefined", "dynamic_lookup"]
+    return flags
+
+
+def _processor() -> str:
+    """Part of the key, because a cluster's nodes share a home folder but not a processor."""
+    from numpy._core._multiarray_umath import __cpu_features__
+
+    present = [name for name, has in __cpu_features__.items() if has]
+    return " ".join([sys.platform, platform.machine(), *present])
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("GPU_PZ_CACHE_DIR") or platformdirs.user_cache_dir("gpu_pz"))
+
+
+def load_library(source: str) -> ctypes.CDLL:
+    return _load_library(source, find_compiler(), cache_folder())
+
+
+@functools.cache
+def _load_library(source: str, compiler: Compiler, folder: Path) -> ctypes.CDLL:
+    recipe = "\n".join([source, compiler.identity, *_flags(), _processor()])
+    key = _digest(recipe.encode())
+    if library := _intact_library(folder, key):
+        return ctypes.CDLL(str(library))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(folder / f"{key}.lock"):
+            library = _intact_library(folder, key) or _build(source, compiler, folder, key)
+    except OSError as error:
+        warnings.warn(
+            f"Cannot write to the cache in {folder} ({error}), so each process compiles anew. "
+            "Set GPU_PZ_CACHE_DIR to a folder that can be written.",
+            stacklevel=1,
+        )
+        with tempfile.TemporaryDirectory() as temporary:
+            return ctypes.CDLL(str(_build(source, compiler, Path(temporary), key)))
+    return ctypes.CDLL(str(library))
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+def _intact_library(folder: Path, key: str) -> Path | None:
+    """Loading a cut-off library crashes the process, so each is named for its own contents."""
+    for path in folder.glob(f"{key}-*.so"):
+        if path.stem == f"{key}-{_digest(path.read_bytes())}":
+            return path
+    return None
+
+
+def _build(source: str, compiler: Compiler, folder: Path, key: str) -> Path:
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        unit, built = Path(scratch, "gpu_pz.cpp"), Path(scratch, "gpu_pz.so")
+        unit.write_text(source, "utf-8")
+        command = [*compiler.command, *_flags(), str(unit), "-o", str(built)]
+        result = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        if result.returncode:
+            raise CompileError(f"{shlex.join(compiler.command)} failed:\n{result.stderr}")
+        return built.replace(folder / f"{key}-{_digest(built.read_bytes())}.so")

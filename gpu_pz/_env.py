@@ -1,0 +1,290 @@
+"""The native interface to a batch of envs."""
+
+import dataclasses
+import os
+import threading
+import weakref
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from gpu_pz._arguments import KEEP_SEED
+from gpu_pz._arrays import Array, to_host
+from gpu_pz._checks import flag, one_of, real_number, whole_number
+from gpu_pz._inputs import seed_words
+from gpu_pz._program import Program, Variant
+from gpu_pz._runner import Runner, Settings
+from gpu_pz._snapshot import SAVED_SETTINGS, PathLike, Snapshot, checked_snapshot, save_snapshot
+from gpu_pz._spec import Spec, Team
+from gpu_pz._storage import LiveViews
+from gpu_pz._timestep import TimeStep
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """The step kernel, to launch yourself: `function(grid, block, pack(actions, out))`.
+
+    The packed arguments hold bare addresses, so keep the env, `actions` and `out` alive.
+    """
+
+    source: str = dataclasses.field(repr=False)
+    function: Any
+    grid: tuple[int]
+    block: tuple[int]
+    pack: Callable[[Array, TimeStep], tuple[Any, ...]]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What makes an Env's Spec again."""
+
+    env_id: str
+    options: Mapping[str, Any]
+
+
+class Env:
+    """A batch of envs that step together. `gpu_pz.make` builds one.
+
+    Attributes:
+        num_envs: The size of the batch.
+        device: "cpu" or "cuda:N".
+        agents: The agents' names, in the order of the agent axis.
+        teams: Each team's agents, by the team's name.
+    """
+
+    def __init__(self, spec: Spec, settings: Settings, variant: Variant, origin: Origin) -> None:
+        self._spec, self._settings, self._origin = spec, settings, origin
+        self._program = Program(spec, settings.per_env, variant)
+        self._schema = self._program.schema
+        self._open_runner: Runner | None = Runner(self._program, settings)
+        self._arrays = self._open_runner.arrays
+        self._started = False
+        self._reset_options: dict[str, float] | None = dict(spec.reset_options)
+        self._lock = threading.Lock()
+        _ENVS.add(self)
+        self.num_envs = settings.num_envs
+        self.device = settings.device
+        self.agents = list(self._schema.agents)
+        self.teams = {team.name: list(team.agents) for team in self._schema.teams}
+
+    def __repr__(self) -> str:
+        return f"<gpu_pz.Env {self._spec.name}: {self.num_envs:,} on {self.device}>"
+
+    def observation_space(self, agent: str) -> spaces.Box:
+        return self._team_of(agent).observation_space
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self._team_of(agent).action_space
+
+    @property
+    def params(self) -> LiveViews:
+        """Live views of the parameters, with a leading axis of N if in `per_env` and else of 1."""
+        return LiveViews(self._runner().storage, "params")
+
+    @property
+    def state(self) -> LiveViews:
+        """Live views of the state fields, env axis first."""
+        return LiveViews(self._runner().storage, "state")
+
+    @property
+    def kernel(self) -> Kernel:
+        backend = self._runner().backend
+        return Kernel(
+            self._program.source, backend.function, backend.grid, backend.block, self._pack
+        )
+
+    def empty(self, steps: int | None = None) -> TimeStep:
+        """Unwritten arrays to pass as `out=`. With `steps`, they have that leading axis."""
+        return self._runner().empty(None if steps is None else whole_number("steps", steps, low=1))
+
+    def reset(
+        self,
+        *,
+        seed: Any = None,
+        mask: Array = None,
+        options: Mapping[str, Any] | None = None,
+        out: TimeStep | None = None,
+    ) -> TimeStep:
+        """Starts a new episode in every env, or in those where `mask` is true.
+
+        A `seed`, or a list with one for each env, restarts their random streams.
+        """
+        with self._lock:
+            runner = self._runner() if mask is None else self._started_runner("a masked reset")
+            if seed is None and not self._started:
+                seed = self._spec.default_seed
+            words = seed_words(seed, self.num_envs, first_time=not self._started)
+            chosen = None if mask is None else runner.take_mask(mask)
+            runner.check_out(out, chosen)
+            if options or mask is None:
+                self._set_reset_options(options or {})
+            timestep = runner.reset(words, chosen, out)
+            self._started = True
+            return timestep
+
+    def step(self, actions: Array, out: TimeStep | None = None) -> TimeStep:
+        """Steps every env with `actions`, shaped [N, A] or [N, A, ...]."""
+        with self._lock:
+            return self._started_runner("step").step(actions, out)
+
+    def rollout(self, actions: Array, out: TimeStep | None = None) -> TimeStep:
+        """Takes T steps in one launch. `actions` and the result have a leading T."""
+        with self._lock:
+            return self._started_runner("rollout").rollout(actions, out)
+
+    def sample_actions(self, out: Array = None) -> Array:
+        """Uniformly random legal actions, as int32 or float32."""
+        with self._lock:
+            return self._started_runner("sample_actions").sample_actions(out)
+
+    def snapshot(self) -> Snapshot:
+        """A copy of the whole state, on the host, by field name."""
+        with self._lock:
+            storage = self._started_runner("snapshot").storage
+            return {key: storage.read(key) for key in storage.items}
+
+    def restore(self, snapshot: Mapping[str, Any]) -> TimeStep:
+        """Returns to a snapshot, and gives its observations."""
+        with self._lock:
+            runner = self._runner()
+            arrays = checked_snapshot(snapshot, runner.storage, self._spec)
+            runner.raise_fault()
+            for key, values in arrays.items():
+                runner.storage.write(key, values)
+            self._started, self._reset_options = True, None
+            return runner.reset(KEEP_SEED, runner.take_mask(np.zeros(self.num_envs, bool)), None)
+
+    def save(self, path: PathLike) -> None:
+        """Writes a snapshot that `gpu_pz.load` opens on any device."""
+        header = {
+            "id": self._origin.env_id,
+            "options": self._origin.options,
+            "settings": {name: getattr(self._settings, name) for name in SAVED_SETTINGS},
+        }
+        save_snapshot(path, header, self.snapshot())
+
+    def copy_state(self, src: Any, dst: Any, rng: bool = False) -> None:
+        """Copies each env in `src` over its partner in `dst`, or one env over all of them.
+
+        The copies keep their own random streams unless `rng` is true.
+        """
+        sources, destinations = self._env_indices("src", src), self._env_indices("dst", dst)
+        if len(sources) not in (1, len(destinations)):
+            raise ValueError(f"src has {len(sources)} envs, but dst has {len(destinations)}")
+        if len(np.unique(destinations)) < len(destinations):
+            raise ValueError("dst names an env twice")
+        if len(both := np.intersect1d(sources, destinations)):
+            raise ValueError(f"Env {both[0]} is in both src and dst")
+        skipped = (
+            () if flag("rng", rng) else ("engine.random_key", "engine.episode", "engine.samples")
+        )
+        with self._lock:
+            storage = self._started_runner("copy_state").storage
+            keys = [
+                key for key, item in storage.items.items() if item.per_env and key not in skipped
+            ]
+            storage.copy_envs(keys, sources, destinations)
+
+    def render(self, index: int = 0) -> NDArray[np.uint8]:
+        """An RGB frame of one env."""
+        if self._spec.draw is None:
+            raise NotImplementedError(f"{self._spec.name} has no picture: its Spec has no `draw`")
+        index = whole_number("index", index, high=self.num_envs - 1)
+        with self._lock:
+            storage = self._started_runner("render").storage
+            values = {
+                item.name: storage.read_env(key, index)
+                for key, item in storage.items.items()
+                if item.group != "engine" or item.name == "steps"
+            }
+        return self._spec.draw(values)
+
+    def synchronize(self) -> None:
+        """Waits for the device, and raises any bad action that it has met."""
+        with self._lock:
+            runner = self._runner()
+            runner.backend.synchronize()
+            runner.raise_fault()
+
+    def close(self) -> None:
+        """Waits for the device and frees the batch. Arrays that were handed out stay valid."""
+        with self._lock:
+            runner, self._open_runner = self._open_runner, None
+            if runner:
+                runner.backend.synchronize()
+                runner.raise_fault()
+
+    def __enter__(self) -> "Env":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        storage = self._runner().storage
+        with self._lock:
+            values = {key: storage.read(key) for key in storage.items}
+        recipe = (self._spec, self._settings, self._program.variant, self._origin)
+        return Env, recipe, (values, self._started)
+
+    def __setstate__(self, state: tuple[Snapshot, bool]) -> None:
+        values, started = state
+        if started:
+            values = checked_snapshot(values, self._runner().storage, self._spec)
+        for key, array in values.items():
+            self._runner().storage.write(key, array)
+        self._started, self._reset_options = started, None
+
+    def _team_of(self, agent: str) -> Team:
+        return self._schema.team_of[one_of("agent", agent, self._schema.team_of)]
+
+    def _runner(self) -> Runner:
+        if self._open_runner is None:
+            raise RuntimeError("This env is closed. Make a new one with gpu_pz.make.")
+        return self._open_runner
+
+    def _started_runner(self, doing: str) -> Runner:
+        runner = self._open_runner or self._runner()
+        if not self._started:
+            raise RuntimeError(f"Call reset() before {doing}")
+        return runner
+
+    def _pack(self, actions: Array, out: TimeStep) -> tuple[Any, ...]:
+        return self._started_runner("kernel.pack").pack(actions, out)
+
+    def _env_indices(self, name: str, indices: Any) -> NDArray[np.int64]:
+        array = np.atleast_1d(to_host(indices))
+        if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
+            raise TypeError(f"{name} must be an env's index or a list of them")
+        if len(outside := array[(array < 0) | (array >= self.num_envs)]):
+            raise IndexError(f"{name} names env {outside[0]}, but the last is {self.num_envs - 1}")
+        return array.astype(np.int64)
+
+    def _set_reset_options(self, options: Mapping[str, Any]) -> None:
+        spec = self._spec
+        values = dict(spec.reset_options)
+        for name, value in options.items():
+            values[one_of(f"reset option of {spec.name}:", name, values)] = real_number(name, value)
+        if values != self._reset_options:
+            if spec.check_reset_options:
+                spec.check_reset_options(values)
+            for name, value in values.items():
+                self._runner().storage.write(f"reset_options.{name}", np.array(value))
+            self._reset_options = values
+
+
+_ENVS: weakref.WeakSet[Env] = weakref.WeakSet()
+
+
+def _renew_locks() -> None:
+    """A lock that another thread held at a fork would never be released in the child."""
+    for env in _ENVS:
+        env._lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_locks)

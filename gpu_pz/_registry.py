@@ -1,0 +1,58 @@
+"""Finds an environment's Spec by its id. A game's module is imported only when it is asked for."""
+
+import inspect
+import pkgutil
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from gpu_pz._checks import one_of, unknown_name
+from gpu_pz._spec import Spec
+
+Factory = Callable[..., Spec]
+
+_factories: dict[str, Factory | str] = {
+    "cartpole_v1": "gpu_pz.envs.cartpole:_spec",
+    "simple_tag_v4": "gpu_pz.envs.simple_tag:_spec",
+}
+
+
+def list_envs() -> list[str]:
+    """The ids that `make` knows."""
+    return sorted(_factories)
+
+
+def register(id: str, factory: Factory | str) -> None:
+    """Makes `make(id, **options)` build `factory(**options)`.
+
+    `factory` may be a "module:name" string. Registering an id again replaces it.
+    """
+    if not isinstance(id, str) or not id:
+        raise TypeError(f"An id must be a non-empty string, not {id!r}")
+    if not callable(factory) and not isinstance(factory, str):
+        raise TypeError(f"factory must be a function that returns a Spec, not {factory!r}")
+    _factories[id] = factory
+
+
+def factory_of(env_id: str) -> Factory:
+    factory = _factories[one_of("environment", env_id, list_envs())]
+    return pkgutil.resolve_name(factory) if isinstance(factory, str) else factory
+
+
+def default_options(env_id: str) -> dict[str, Any]:
+    """Each named option of an environment, with `inspect.Parameter.empty` if it has no default."""
+    parameters = inspect.signature(factory_of(env_id)).parameters.values()
+    return {
+        p.name: p.default for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
+    }
+
+
+def spec_of(env_id: str, options: Mapping[str, Any]) -> Spec:
+    factory, known = factory_of(env_id), default_options(env_id)
+    takes_any = inspect.getfullargspec(factory).varkw is not None
+    for name in options:
+        if name not in known and not takes_any:
+            raise TypeError(unknown_name(f"option of {env_id}:", name, known))
+    spec = factory(**options)
+    if not isinstance(spec, Spec):
+        raise TypeError(f"The factory of {env_id} must return a Spec, not {type(spec).__name__}")
+    return spec

@@ -1,0 +1,184 @@
+"""The declaration of an environment. The C++ `World` that its rules see is generated from it."""
+
+import dataclasses
+import math
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from gpu_pz._checks import one_of, step_limit, whole_number
+
+C_TYPES = {
+    np.dtype(np.bool_): "bool",
+    np.dtype(np.int8): "i8",
+    np.dtype(np.uint8): "u8",
+    np.dtype(np.int16): "i16",
+    np.dtype(np.uint16): "u16",
+    np.dtype(np.int32): "i32",
+    np.dtype(np.int64): "i64",
+    np.dtype(np.float32): "float",
+}
+LAST_STEP_FLAGS = ("both", "terminated", "truncated")
+
+_IDENTIFIER = re.compile(r"[A-Za-z](_?[A-Za-z0-9])*")
+_WORLD_MEMBERS = (
+    *("action", "reward", "steps", "time_limit", "env_index"),
+    *("each", "once", "uniform", "integer"),
+)
+
+Values = Mapping[str, NDArray[Any]]
+
+
+def supported_dtype(what: str, dtype: DTypeLike) -> np.dtype[Any]:
+    if np.dtype(dtype) not in C_TYPES:
+        raise TypeError(
+            f"{what} cannot be {np.dtype(dtype)}; use one of {', '.join(map(str, C_TYPES))}"
+        )
+    return np.dtype(dtype)
+
+
+def as_device_values(what: str, value: ArrayLike) -> NDArray[Any]:
+    """Python's floats and ints become 32-bit; an array keeps any other supported dtype."""
+    array = np.array(value, order="C")
+    if array.dtype == np.float64:
+        return array.astype(np.float32)
+    if array.dtype == np.int64 and np.array_equal(array, array.astype(np.int32)):
+        return array.astype(np.int32)
+    supported_dtype(what, array.dtype)
+    return array
+
+
+@dataclass(frozen=True)
+class Field:
+    """The shape and type of a value that each env holds.
+
+    Snapshots are checked against `low` and `high`, so give them for anything used as an index.
+    """
+
+    shape: tuple[int, ...] = ()
+    dtype: Any = np.float32
+    low: Any = None
+    high: Any = None
+
+    def __post_init__(self) -> None:
+        sizes = self.shape if isinstance(self.shape, Sequence) else (self.shape,)
+        object.__setattr__(self, "shape", tuple(whole_number("a Field's size", n) for n in sizes))
+        object.__setattr__(self, "dtype", supported_dtype("A Field", self.dtype))
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Param:
+    """A parameter's first value, with the bounds that later ones must keep to."""
+
+    value: Any
+    low: Any = None
+    high: Any = None
+
+
+@dataclass(frozen=True)
+class Team:
+    """Agents that share their spaces, and usually a policy."""
+
+    name: str
+    agents: Sequence[str]
+    observation_space: spaces.Box
+    action_space: spaces.Discrete[Any] | spaces.MultiDiscrete | spaces.Box
+
+
+def _empty() -> Any:
+    return dataclasses.field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Spec:
+    """Everything about an environment except its rules.
+
+    Attributes:
+        name: The environment's id.
+        rules: The path of the `.cuh` file.
+        teams: The agents, in order.
+        state: What each env remembers. It is zeroed before `reset`.
+        constants: Numbers fixed at compile time. Each distinct set is compiled once.
+        params: Numbers or small arrays that may change while running: values, or `Param`s.
+        tables: Read-only arrays that all envs share.
+        info: Extra outputs, each with a value of the given shape for every agent.
+        scratch: Working memory, whose contents are undefined when a call to the rules begins.
+        time_limit: The most steps in an episode, or None.
+        last_step: The flags when the rules end an episode on its last step: "both",
+            "terminated" or "truncated".
+        agents_leave: Whether the rules have `alive`.
+        action_mask: If the rules have `legal`: "strict" makes a masked-out action a fault, and
+            "advisory" passes it to the rules.
+        global_state: The space of what `observe_global` writes, if the rules have it.
+        backgrounds: Observations to start from instead of zeros, shaped [background, agent, ...].
+        cooperative: Whether a whole CUDA block runs each env. Rules then write only inside
+            `w.each` and `w.once`.
+        reset_options: Defaults of the numbers that `reset(options=...)` passes to the rules.
+        check_reset_options: Raises ValueError for a bad set of them.
+        check_state: Raises ValueError for restored fields, env axis first, that cannot be a game.
+        draw: Gives an RGB frame from one env's state, parameters and `steps`.
+        render_fps: Frames a second, in a window or a recording.
+        default_seed: The seed of a first reset that is given none.
+        saved_options: Options to save in place of those given, such as a file's text for its path.
+    """
+
+    name: str
+    rules: str | os.PathLike[str]
+    teams: Sequence[Team]
+    state: Mapping[str, Field] = _empty()
+    constants: Mapping[str, bool | int | float] = _empty()
+    params: Mapping[str, Any] = _empty()
+    tables: Mapping[str, ArrayLike] = _empty()
+    info: Mapping[str, Field] = _empty()
+    scratch: Mapping[str, Field] = _empty()
+    time_limit: int | None = None
+    last_step: str = "both"
+    agents_leave: bool = False
+    action_mask: str | None = None
+    global_state: spaces.Box | None = None
+    backgrounds: NDArray[Any] | None = None
+    cooperative: bool = False
+    reset_options: Mapping[str, float] = _empty()
+    check_reset_options: Callable[[Mapping[str, float]], None] | None = None
+    check_state: Callable[[Values], None] | None = None
+    draw: Callable[[Values], NDArray[np.uint8]] | None = None
+    render_fps: int = 10
+    default_seed: int | None = None
+    saved_options: Mapping[str, Any] = _empty()
+
+    def __post_init__(self) -> None:
+        step_limit("time_limit", self.time_limit)
+        one_of("last_step", self.last_step, LAST_STEP_FLAGS)
+        if self.action_mask is not None:
+            one_of("action_mask", self.action_mask, ("strict", "advisory"))
+        members = [*self.state, *self.params, *self.tables, *self.info, *self.scratch]
+        members += self.reset_options
+        # These names become source code, so they may be nothing but identifiers.
+        for name in [*members, *self.constants]:
+            if not isinstance(name, str) or not _IDENTIFIER.fullmatch(name):
+                raise ValueError(
+                    f"{name!r} cannot name a field: use letters, digits and single underscores"
+                )
+        _refuse_repeats("The World already has a member named", [*_WORLD_MEMBERS, *members])
+        agents = [agent for team in self.teams for agent in team.agents]
+        if not agents:
+            raise ValueError(f"{self.name} needs at least one agent")
+        _refuse_repeats("Two agents are named", agents)
+        _refuse_repeats("Two teams are named", [team.name for team in self.teams])
+
+
+def _refuse_repeats(complaint: str, names: Sequence[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise ValueError(f"{complaint} {name!r}")

@@ -1,0 +1,148 @@
+"""The arrays that live on the device between steps: state, parameters and tables."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpu_pz._arrays import Array, Arrays, to_host
+from gpu_pz._checks import unknown_name
+from gpu_pz._program import Program
+from gpu_pz._schema import NO_TIME_LIMIT, Stored
+
+
+def check_values(item: Stored, values: NDArray[Any]) -> None:
+    """Raises unless the values, env axis first, are ones that the field can hold."""
+    field = item.field
+    low: Any
+    high: Any
+    if field.dtype.kind == "b":
+        low, high = 0, 1
+        values = values.view(np.uint8) if values.dtype.kind == "b" else values
+    elif field.dtype.kind == "f":
+        low, high = float(np.finfo(field.dtype).min), float(np.finfo(field.dtype).max)
+    else:
+        low, high = np.iinfo(field.dtype).min, np.iinfo(field.dtype).max
+    low = low if field.low is None else np.asarray(field.low).astype(field.dtype)
+    high = high if field.high is None else np.asarray(field.high).astype(field.dtype)
+    good = (values >= low) & (values <= high)
+    if values.dtype.kind == "f" and field.dtype.kind != "f":
+        good &= values == np.floor(values)
+    if not good.all():
+        at = tuple(np.argwhere(~good)[0].tolist())
+        bounds = [np.broadcast_to(bound, values.shape)[at] for bound in (low, high)]
+        raise ValueError(
+            f"{item.key}{list(at)} is {values[at]}, but must be a {field.dtype} "
+            f"from {bounds[0]} to {bounds[1]}"
+        )
+
+
+class Storage:
+    def __init__(self, program: Program, arrays: Arrays, num_envs: int) -> None:
+        self._arrays = arrays
+        self._num_envs = num_envs
+        self._env_major = program.tiling.env_major
+        self.stride = program.tiling.stride(num_envs)
+        self.items = {item.key: item for item in program.schema.stored}
+        self._memory = {
+            key: arrays.upload(self._padded(item, item.initial)) for key, item in self.items.items()
+        }
+        for item in self.items.values():
+            if item.group == "params":
+                check_values(item, item.initial[None])
+        self._constants = {
+            name: arrays.upload(values) for name, values in program.schema.constant_arrays().items()
+        }
+
+    def addresses(self) -> dict[str, int]:
+        members = {self.items[key].member: array for key, array in self._memory.items()}
+        members.update(self._constants)
+        return {name: self._arrays.address(array) for name, array in members.items()}
+
+    def shape(self, key: str) -> tuple[int, ...]:
+        item = self.items[key]
+        return (self._num_envs if item.per_env else 1, *item.field.shape)
+
+    def view(self, key: str) -> Array:
+        return self._env_axis_first(self.items[key], self._memory[key], self._arrays.xp)
+
+    def read(self, key: str) -> NDArray[Any]:
+        padded = self._arrays.download(self._memory[key])
+        return np.ascontiguousarray(self._env_axis_first(self.items[key], padded, np))
+
+    def read_env(self, key: str, index: int) -> NDArray[Any]:
+        row = index if self.items[key].per_env else 0
+        return self._arrays.download(self.view(key)[row, ...])
+
+    def write(self, key: str, values: NDArray[Any]) -> None:
+        self._arrays.write(self._memory[key], self._padded(self.items[key], values))
+
+    def backup(self) -> dict[str, NDArray[Any]]:
+        return {key: self._arrays.download(array) for key, array in self._memory.items()}
+
+    def put_back(self, backup: Mapping[str, NDArray[Any]]) -> None:
+        for key, values in backup.items():
+            self._arrays.write(self._memory[key], values)
+
+    def copy_envs(self, keys: Iterable[str], src: NDArray[Any], dst: NDArray[Any]) -> None:
+        sources, destinations = self._arrays.upload(src), self._arrays.upload(dst)
+        with self._arrays.guard():
+            for key in keys:
+                view = self.view(key)
+                view[destinations] = view[sources]
+
+    def _env_axis_is_last(self, item: Stored) -> bool:
+        return item.per_env and not self._env_major
+
+    def _env_axis_first(self, item: Stored, padded: Array, xp: Any) -> Array:
+        if self._env_axis_is_last(item):
+            return xp.moveaxis(padded, -1, 0)[: self._num_envs]
+        return padded[:]
+
+    def _padded(self, item: Stored, values: Any) -> NDArray[Any]:
+        last = self._env_axis_is_last(item)
+        shape = (*item.field.shape, self.stride) if last else self.shape(item.key)
+        padded = np.zeros(shape, item.field.dtype)
+        self._env_axis_first(item, padded, np)[...] = values
+        return padded
+
+
+class LiveViews(Mapping[str, Array]):
+    """`env.state` or `env.params`: views to write in place, or to assign with checks."""
+
+    def __init__(self, storage: Storage, group: str) -> None:
+        self._storage = storage
+        self._group = group
+        self._items = {item.name: item for item in storage.items.values() if item.group == group}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+    def _item(self, name: str) -> Stored:
+        if name not in self._items:
+            raise KeyError(unknown_name(f"name in env.{self._group}:", name, self._items))
+        return self._items[name]
+
+    def __getitem__(self, name: str) -> Array:
+        return self._storage.view(self._item(name).key)
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        item = self._item(name)
+        shape = self._storage.shape(item.key)
+        values = to_host(NO_TIME_LIMIT if value is None and name == "time_limit" else value)
+        if values.dtype.kind not in "biuf":
+            raise TypeError(f"{item.key} takes numbers, not {value!r}")
+        try:
+            values = np.broadcast_to(values, shape)
+        except ValueError:
+            hint = "" if item.per_env else f". For a value an env, pass per_env=[{name!r}] to make"
+            raise ValueError(f"{item.key} has shape {shape}, not {values.shape}{hint}") from None
+        check_values(item, values)
+        self._storage.write(item.key, values)

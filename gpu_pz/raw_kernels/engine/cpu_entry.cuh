@@ -1,0 +1,100 @@
+// The native library's entry points. Each thread of the pool takes runs of tiles.
+
+namespace gpz {
+
+// The GPU flushes subnormal floats to zero, so the CPU must too while it runs the rules.
+class FlushSubnormals {
+#if defined(__x86_64__)
+  static constexpr u64 FLUSH = 0x8040;
+  static u64 mode() { return __builtin_ia32_stmxcsr(); }
+  static void set_mode(u64 mode) { __builtin_ia32_ldmxcsr(u32(mode)); }
+#elif defined(__aarch64__)
+  static constexpr u64 FLUSH = 1 << 24;
+  static u64 mode() {
+    u64 mode;
+    asm volatile("mrs %0, fpcr" : "=r"(mode));
+    return mode;
+  }
+  static void set_mode(u64 mode) { asm volatile("msr fpcr, %0" : : "r"(mode)); }
+#else
+#error "gpu_pz runs on x86-64 and 64-bit Arm processors"
+#endif
+  const u64 before = mode();
+
+ public:
+  FlushSubnormals() { set_mode(before | FLUSH); }
+  ~FlushSubnormals() { set_mode(before); }
+};
+
+// Everything is inlined here, beside a private copy of the arguments and a local tile: only then
+// can the compiler see that no output overlaps them, which it must before it vectorises.
+template <void JOB(const Group&)>
+__attribute__((flatten, noinline)) void run_tiles(const Args& shared, i64 begin, i64 end,
+                                                  int worker) {
+  const Args args = shared;
+  const auto run = [&](Tile& tile) {
+    for (i64 first = begin * LANES; first < end * LANES; first += LANES) {
+      JOB(Group{args, tile, first, int(min<i64>(LANES, args.num_envs - first))});
+    }
+  };
+  if constexpr (TILE_IN_WORKSPACE) {
+    run(*reinterpret_cast<Tile*>(args.workspace + worker * TILE_BYTES));
+  } else {
+    Tile tile;
+    run(tile);
+  }
+}
+
+template <void JOB(const Group&)>
+void run_batch(const Args& args) {
+  const auto task = [](const void* args, i64 begin, i64 end, int worker) {
+    const FlushSubnormals flush;
+    run_tiles<JOB>(*static_cast<const Args*>(args), begin, end, worker);
+  };
+  const i64 tiles = (args.num_envs + LANES - 1) / LANES;
+  if (args.num_threads == 1) return task(&args, 0, tiles, 0);
+  using Task = void (*)(const void*, i64, i64, int);
+  using Pool = void (*)(Task, const void*, i64, int);
+  reinterpret_cast<Pool>(args.pool)(task, &args, tiles, int(args.num_threads));
+}
+
+// Most batches pass this, and then no state has to be loaded to see whose actions count.
+__attribute__((flatten)) inline bool every_action_in_space(const Args& shared) {
+  const Args args = shared;
+  const FlushSubnormals flush;
+  int bad = 0;
+  with_action_reader(args, [&](auto read) {
+    if constexpr (UNIFORM_ACTIONS) {
+      for (i64 i = 0; i < args.num_envs * ACTION_COLUMNS; ++i) bad |= !in_space(args, 0, read(i));
+    } else {
+      for (i64 env = 0; env < args.num_envs; ++env) {
+        for (int column = 0; column < ACTION_COLUMNS; ++column) {
+          const bool padding = args.action_sizes[column] == 0;
+          bad |= !padding & !in_space(args, column, read(env * ACTION_COLUMNS + column));
+        }
+      }
+    }
+  });
+  return !bad;
+}
+
+}  // namespace gpz
+
+// Each returns the kind of fault on record.
+
+extern "C" long long gpz_step(const gpz::Args* args) {
+  gpz::run_batch<gpz::advance>(*args);
+  return args->fault->kind;
+}
+
+extern "C" long long gpz_checked_step(const gpz::Args* args) {
+  if (gpz::STRICT_MASK || !gpz::every_action_in_space(*args)) {
+    gpz::run_batch<gpz::check_actions>(*args);
+  }
+  return args->fault->kind ? args->fault->kind : gpz_step(args);
+}
+
+extern "C" long long gpz_sample(const gpz::Args* args) {
+  gpz::run_batch<gpz::sample_actions>(*args);
+  return args->fault->kind;
+}

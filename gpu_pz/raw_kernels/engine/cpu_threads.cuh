@@ -1,0 +1,66 @@
+// How one CPU thread works through a tile: loops over lanes, which the compiler vectorises.
+// cuda_threads.cuh is its twin, and says what each function is for.
+
+inline void barrier() {}
+inline bool is_leader() { return true; }
+
+inline int atomic_add(int& total, int amount) {
+  const int before = total;
+  total += amount;
+  return before;
+}
+
+inline void atomic_min(int& least, int value) { least = min(least, value); }
+
+template <class F>
+void spread(int count, F f) {
+  for (int i = 0; i < count; ++i) f(GPZ_BACKWARDS ? count - 1 - i : i);
+}
+
+template <int COLUMNS, class F>
+void spread_by_env(const Group& g, F f) {
+  const int count = LANES == 1 ? 1 : g.count;
+  INDEPENDENT for (int lane = 0; lane < count; ++lane) {
+    if constexpr (COLUMNS <= 8) {
+      UNROLLED for (int column = 0; column < COLUMNS; ++column) f(lane, column);
+    } else {
+      for (int column = 0; column < COLUMNS; ++column) f(lane, column);
+    }
+  }
+}
+
+template <int SIZE, int WIDTH = LANES, class F>
+void spread_by_element(F f) {
+  for (int element = 0; element < SIZE; ++element) {
+    INDEPENDENT for (int lane = 0; lane < WIDTH; ++lane) f(element, lane);
+  }
+}
+
+template <class F>
+void spread_observed(const Group& g, F f) {
+  for (int row = 0; row < g.count * NUM_AGENTS; ++row) {
+    INDEPENDENT for (int k = 0; k < OBS_SIZE; ++k) f(row / NUM_AGENTS, row % NUM_AGENTS, k);
+  }
+}
+
+// Padding lanes never have a flag set, so whole vectors can run with no scalar loop after them.
+template <class F>
+void run_rules(const Group& g, const i32* flags, F f) {
+  const int lanes = LANES == 1 ? 1 : (g.count + 15) & ~15;
+  INDEPENDENT for (int lane = 0; lane < lanes; ++lane) {
+    if (flags[lane]) f(lane);
+  }
+}
+
+// Walking the set bits of a mask costs no mispredicted branch for each flag.
+template <class F>
+void run_rules_sparse(const Group&, const i32* flags, F f) {
+  static_assert(LANES <= 64);
+  u64 mask = 0;
+  for (u64 lane = 0; lane < LANES; ++lane) mask |= u64(u32(flags[lane])) << lane;
+  for (; mask; mask &= mask - 1) f(__builtin_ctzll(mask));
+}
+
+inline void report(const Args& args, const Fault& fault) {
+  if (__atomic_exchange_n(args.fault_claim, 1, __ATOMIC_RELAXED) == 0) *args.fault = fault;
+}

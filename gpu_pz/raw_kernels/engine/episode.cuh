@@ -1,0 +1,150 @@
+// The life of a step, for every game on both devices. `advance`, at the end, reads as its summary.
+
+// Whether the agent was in the episode when this step began.
+inline bool took_part(const Group& g, int lane, int agent) {
+  return !AGENTS_LEAVE || g.tile.was_alive[agent * LANES + lane];
+}
+
+inline void begin_step(const Group& g) {
+  clear_field<NUM_AGENTS>(g.tile.reward);
+  clear_field<1>(g.tile.ended_by_rules);
+  clear_info(g);
+  if constexpr (AGENTS_LEAVE) {
+    spread_by_env<NUM_AGENTS>(g, [&](int lane, int agent) {
+      g.tile.was_alive[agent * LANES + lane] = is_alive(g, lane, agent);
+    });
+  }
+}
+
+// Runs the rules in each env that has an episode under way and good actions.
+inline void play(const Group& g) {
+  Tile& tile = g.tile;
+  spread_by_element<1>([&](int, int lane) {
+    tile.playing[lane] = tile.present[lane] & !tile.finished[lane] & !tile.faulty[lane];
+    tile.steps[lane] += tile.playing[lane];
+  });
+  barrier();
+  run_rules(g, tile.playing, [&](int lane) {
+    World w(g, lane, TOGETHER);
+    const bool ended = rules::step(w);
+    w.forbid_unseen_writes();
+    if (!COOPERATIVE || is_leader()) tile.ended_by_rules[lane] = ended;
+  });
+}
+
+// Decides which episodes are over, and which envs start a new one before this call returns.
+inline void end_episodes(const Group& g) {
+  Tile& tile = g.tile;
+  const i32 same_step = g.args.autoreset == SAME_STEP, next_step = g.args.autoreset == NEXT_STEP;
+  spread_by_element<1>([&](int, int lane) {
+    const i32 out_of_time = tile.playing[lane] & (tile.steps[lane] >= time_limit_of(tile, lane));
+    const i32 done = out_of_time | tile.ended_by_rules[lane];
+    tile.out_of_time[lane] = out_of_time;
+    tile.done[lane] = done;
+    tile.restarting[lane] = (same_step & done) | (next_step & tile.finished[lane]);
+    tile.finished[lane] |= done;
+  });
+}
+
+// In place of a step: the caller's mask says which envs restart, and may bring seeds.
+inline void request_resets(const Group& g) {
+  Tile& tile = g.tile;
+  const Args& args = g.args;
+  clear_field<1>(tile.out_of_time);
+  clear_field<1>(tile.done);
+  spread(LANES, [&](int lane) {
+    const i64 env = g.first + lane;
+    const bool wanted = lane < g.count && (!args.reset_mask || args.reset_mask[env]);
+    tile.restarting[lane] = wanted;
+    if (!wanted) return;
+    const i64 seed = args.seeds ? args.seeds[env] : args.seed;
+    if (seed == KEEP_SEED) return;
+    args.random_key[env] = key_for(seed, args.seeds ? 0 : args.first_env + env);
+    args.episode[env] = 0;
+    args.samples[env] = 0;
+  });
+}
+
+// The flags of the step taken. They can both be set only where the Spec allows it.
+inline void write_flags(const Group& g, i64 row) {
+  const Tile& tile = g.tile;
+  const auto ended = [&](int lane, int agent) {
+    return tile.ended_by_rules[lane] | (AGENTS_LEAVE && !is_alive(g, lane, agent));
+  };
+  write_per_agent(g, g.args.terminated, row, [&](int lane, int agent) -> bool {
+    const i32 overruled = (LAST_STEP == ONLY_TRUNCATED) & tile.out_of_time[lane];
+    return took_part(g, lane, agent) & ended(lane, agent) & !overruled;
+  });
+  write_per_agent(g, g.args.truncated, row, [&](int lane, int agent) -> bool {
+    const i32 overruled = (LAST_STEP == ONLY_TERMINATED) & ended(lane, agent);
+    return took_part(g, lane, agent) & tile.out_of_time[lane] & !overruled;
+  });
+  write_field<1>(g, tile.done, g.args.done, row);
+}
+
+// An env that restarts without having just ended reports its new, empty episode.
+inline void add_up_rewards(const Group& g) {
+  Tile& tile = g.tile;
+  spread_by_element<NUM_AGENTS>([&](int agent, int lane) {
+    const int at = agent * LANES + lane;
+    const bool fresh = tile.restarting[lane] & !tile.done[lane];
+    if (AGENTS_LEAVE && lane < g.count && !took_part(g, lane, agent)) tile.reward[at] = 0.0f;
+    const float total = tile.returns[at] + tile.reward[at];
+    tile.returns[at] = fresh ? 0.0f : total;
+  });
+}
+
+inline void write_outcome(const Group& g, i64 row) {
+  const Tile& tile = g.tile;
+  write_field<NUM_AGENTS>(g, tile.reward, g.args.reward, row);
+  write_field<NUM_AGENTS>(g, tile.returns, g.args.episode_return, row);
+  i32* lengths = g.args.episode_length + row;
+  spread_by_env<1>(g, [&](int lane, int) {
+    const i32 steps = tile.steps[lane];
+    lengths[lane] = tile.restarting[lane] & !tile.done[lane] ? 0 : steps;
+  });
+  write_flags(g, row);
+  write_info(g, row);
+}
+
+// Episodes start from zeroed state, so rules set only what is not zero and nothing leaks between.
+inline void restart(const Group& g) {
+  run_rules_sparse(g, g.tile.restarting, [&](int lane) {
+    clear_episode(g, lane);
+    if (!COOPERATIVE || is_leader()) ++g.args.episode[g.first + lane];
+    if constexpr (COOPERATIVE) barrier();
+    World w(g, lane, TOGETHER);
+    rules::reset(w);
+    w.forbid_unseen_writes();
+  });
+}
+
+// Takes `steps` steps with the state on chip, or resets if `steps` is zero.
+inline void advance(const Group& g) {
+  const Args& args = g.args;
+  load_tile(g);
+  spread_by_element<1>([&](int, int lane) { g.tile.present[lane] = lane < g.count; });
+  for (i64 t = 0; t < max<i64>(args.num_steps, 1); ++t) {
+    const i64 row = t * args.num_envs + g.first;
+    barrier();
+    begin_step(g);
+    if (args.num_steps == 0) {
+      request_resets(g);
+    } else {
+      take_actions(g, row);
+      play(g);
+      barrier();
+      end_episodes(g);
+    }
+    barrier();
+    add_up_rewards(g);
+    barrier();
+    write_outcome(g, row);
+    if (args.final_obs) write_observations(g, row, args.final_obs, args.final_global_state);
+    barrier();
+    restart(g);
+    barrier();
+    write_decision(g, row);
+  }
+  store_tile(g);
+}

@@ -1,0 +1,31 @@
+// The optional parts of the rules. A function of the same name in the rules hides the one here, so
+// that a wrong signature is a compile error and is never passed over.
+
+namespace default_hooks {
+
+template <class T, T VALUE>
+struct Unwritten {
+  constexpr operator T() const { return VALUE; }
+};
+using Always = Unwritten<bool, true>;
+using Nothing = Unwritten<int, 0>;
+
+// Whether the agent is still in the episode. Once false it stays so until the reset.
+inline Always alive(const World&, int /*agent*/) { return {}; }
+
+// Whether the next step reads this living agent's action.
+inline Always acting(const World&, int /*agent*/) { return {}; }
+
+// `action` counts along the action mask: through all the parts of a MultiDiscrete.
+inline Always legal(const World&, int /*agent*/, int /*action*/) { return {}; }
+
+// Which of the Spec's backgrounds the observations start from.
+inline Nothing background(const World&) { return {}; }
+
+// Fills scratch fields for `observe` and `observe_global`, which run straight after it.
+inline Nothing prepare(World&) { return {}; }
+
+// Writes the Spec's own global state.
+inline Nothing observe_global(const World&, GlobalState) { return {}; }
+
+}  // namespace default_hooks

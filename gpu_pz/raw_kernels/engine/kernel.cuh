@@ -1,0 +1,52 @@
+// The whole program, in order. Python inlines every include and supplies the "generated" ones.
+
+#include "generated/switches"
+
+namespace gpz {
+
+#include "base.cuh"
+#include "maths.cuh"
+#include "faults.cuh"
+#include "array.cuh"
+#include "random.cuh"
+#include "generated/layout"
+#include "group.cuh"
+
+#ifdef __CUDACC__
+#include "cuda_threads.cuh"
+#else
+#include "cpu_threads.cuh"
+#endif
+
+#include "world.cuh"
+#include "generated/world"
+#include "hooks.cuh"
+
+namespace rules {
+using namespace default_hooks;
+#include "generated/constants"
+#include "generated/rules"
+}  // namespace rules
+
+#include "cast.cuh"
+#include "transfer.cuh"
+#include "generated/transfers"
+#include "action_types.cuh"
+#include "actions.cuh"
+
+#ifdef __CUDACC__
+#include "cuda_rows.cuh"
+#else
+#include "cpu_rows.cuh"
+#endif
+
+#include "outputs.cuh"
+#include "episode.cuh"
+
+}  // namespace gpz
+
+#ifdef __CUDACC__
+#include "cuda_entry.cuh"
+#else
+#include "cpu_entry.cuh"
+#endif

@@ -1,0 +1,97 @@
+// What every World offers beside its fields: random draws and `each`.
+
+// Who runs a piece of the rules: one thread alone, or all of a block together.
+enum Company : bool { ALONE, TOGETHER };
+
+class WorldBase {
+  const Group& group_;
+  const i64 env_;
+  mutable u64 draw_position_;
+  mutable bool together_;
+
+ public:
+  // The env's place among all shards: first_env + i.
+  const i64 env_index;
+
+  WorldBase(const Group& g, int lane, Company company)
+      : group_(g),
+        env_(g.first + lane),
+        draw_position_(u64(g.tile.steps[lane]) << 32),
+        together_(COOPERATIVE && company),
+        env_index(g.args.first_env + env_) {
+    allow_writes_so_far();
+  }
+
+#if GPZ_HOST_RANDOM
+  float uniform(float low, float high) { return group_.args.host_random->uniform(low, high); }
+  int integer(int count) { return group_.args.host_random->integer(count); }
+#else
+  // In [low, high).
+  float uniform(float low, float high) { return uniform_from(next_bits(), low, high); }
+  // From 0 to count - 1.
+  int integer(int count) { return integer_from(next_bits(), count); }
+#endif
+
+  // Calls f(i) for each i below count, in any order or at once: an index must never write what
+  // another reads or writes. Each index draws from a stream of its own.
+  template <class F>
+  void each(int count, F f) const {
+    const u64 resume_at = ++draw_position_;
+    const auto visit = [&](int i) {
+      draw_position_ = scramble(resume_at) + (u64(i) << 32);
+      f(i);
+    };
+    if (together_) {
+      forbid_unseen_writes();
+      together_ = false;
+      barrier();  // Slower threads may still be reading what this loop will write.
+      spread(count, visit);
+      barrier();
+      together_ = true;
+      allow_writes_so_far();
+    } else {
+    UNROLLED for (int i = 0; i < count; ++i) visit(GPZ_BACKWARDS ? count - 1 - i : i);
+    }
+    draw_position_ = resume_at;
+  }
+
+  // For a cooperative world's serial work.
+  template <class F>
+  void once(F f) const {
+    each(1, [&](int) { f(); });
+  }
+
+#if GPZ_DEBUG
+  // Outside `each`, every thread of a cooperative block runs the rules, so a write there is a race.
+  // The CPU would never show it; a checksum of the tile does.
+  void forbid_unseen_writes() const {
+    Fault& fault = *group_.args.fault;
+    if (together_ && checksum_ != checksum() && !fault.kind) fault = {WRITE_OUTSIDE_EACH, {}};
+  }
+
+ private:
+  mutable u64 checksum_ = 0;
+
+  void allow_writes_so_far() const {
+    if (together_) checksum_ = checksum();
+  }
+
+  u64 checksum() const {
+    const u8* bytes = reinterpret_cast<const u8*>(&group_.tile);
+    u64 sum = 0;
+    for (u64 i = 0; i < sizeof(Tile); ++i) sum = sum * GOLDEN_RATIO + bytes[i];
+    return sum;
+  }
+#else
+  void forbid_unseen_writes() const {}
+
+ private:
+  void allow_writes_so_far() const {}
+#endif
+
+  // The key and the episode stay out of the tile: a step that draws nothing never loads them.
+  u32 next_bits() {
+    const Args& args = group_.args;
+    return draw_bits(stream_for(args.random_key[env_], args.episode[env_]), ++draw_position_);
+  }
+};

@@ -1,0 +1,32 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from gpu_pz._devices import cuda_obstacle
+
+os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=50,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+
+
+def _devices():
+    if obstacle := cuda_obstacle():
+        return ["cpu", pytest.param("cuda", marks=pytest.mark.skip(reason=f"No GPU: {obstacle}"))]
+    import cupy
+
+    return ["cpu", *(f"cuda:{i}" for i in range(cupy.cuda.runtime.getDeviceCount()))]
+
+
+@pytest.fixture(params=_devices())
+def device(request):
+    """Every device that is present. With `arrays="numpy"`, one test body serves them all."""
+    return request.param
