@@ -12,6 +12,7 @@ Factory = Callable[..., Spec]
 
 _factories: dict[str, Factory | str] = {
     "cartpole_v1": "gpu_pz.envs.cartpole:_spec",
+    "overcooked_v0": "gpu_pz.envs.overcooked:_spec",
     "simple_tag_v4": "gpu_pz.envs.simple_tag:_spec",
 }
 

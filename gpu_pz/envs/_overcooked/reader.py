@@ -16,6 +16,7 @@ from gpu_pz.envs._overcooked.start_state import parse_start_state, start_state_e
 from gpu_pz.envs._overcooked.values import LayoutError, number, parse_literal, record, shown
 
 MAX_BYTES = 256 * 1024
+MAX_CELLS = 2**17  # in a whole list, once padded
 
 # The kitchens of Carroll et al. (2019), under the names that Overcooked-AI gives them.
 CLASSIC = {
@@ -41,6 +42,36 @@ _OPTIONAL_KEYS = (*MENU_KEYS, "rew_shaping_params", "start_state", "layout_name"
 # Only where // cannot be Python's division.
 _JSON_COMMENT = re.compile(r"(^|[,{\[] *)//")
 _BRACE_OUTSIDE_COMMENT = re.compile(r"^[^#\n]*\{", re.MULTILINE)
+
+
+def read_layouts(option: object) -> tuple[list[Layout], str | list[str]]:
+    """One layout or a list of them, and the option with each path replaced by its file's text."""
+    if not isinstance(option, list | tuple):
+        layout, text = read_layout(option)
+        return [layout], text
+    if not option:
+        raise LayoutError("The list of layouts is empty. Give at least one.")
+    layouts, texts, width, height = [], [], 0, 0
+    for index, source in enumerate(option):
+        try:
+            layout, text = read_layout(source)
+        except LayoutError as error:
+            raise LayoutError(f"layout[{index}]: {error}") from None
+        layouts.append(layout)
+        texts.append(text)
+        chefs, first = len(layout.start.chefs), len(layouts[0].start.chefs)
+        if chefs != first:
+            raise LayoutError(
+                f"layout[{index}] has {chefs} chefs and layout[0] has {first}. "
+                "The layouts of a batch must have as many chefs."
+            )
+        width, height = max(width, layout.grid.width), max(height, layout.grid.height)
+        if len(option) * width * height > MAX_CELLS:
+            raise LayoutError(
+                f"{len(option):,} layouts padded to {width} x {height} have "
+                f"{len(option) * width * height:,} cells; the limit is {MAX_CELLS:,}."
+            )
+    return layouts, texts
 
 
 def read_layout(source: object) -> tuple[Layout, str]:
@@ -118,7 +149,7 @@ def _read_file(path: str) -> str:
 
 
 def _grid_text(grid: object) -> str:
-    rows = grid if isinstance(grid, list) else [grid]
+    rows: list[Any] = grid if isinstance(grid, list) else [grid]
     if not all(isinstance(row, str) for row in rows):
         raise LayoutError("grid must be a string with a line for each row, or a list of strings.")
     return "\n".join(rows)
