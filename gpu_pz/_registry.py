@@ -15,6 +15,7 @@ _factories: dict[str, Factory | str] = {
     "overcooked_v0": "gpu_pz.envs.overcooked:_spec",
     "simple_tag_v4": "gpu_pz.envs.simple_tag:_spec",
 }
+BUILT_IN = tuple(sorted(_factories))
 
 
 def list_envs() -> list[str]:
