@@ -39,3 +39,8 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet -r requirements-dev.txt -e '.[cc,render,train,torchrl]'
 	$(BIN)/pip install --quiet --no-deps -r requirements-originals.txt
 	touch $@
+
+.venv-peers/done: pyproject.toml requirements-peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet -r requirements-peers.txt -e .
+	touch $@

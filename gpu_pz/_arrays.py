@@ -1,4 +1,4 @@
-"""One face for NumPy, CuPy and torch arrays. Neither CuPy nor torch is imported until it is used."""
+"""One face for NumPy, CuPy and torch arrays. The last two are imported only when used."""
 
 import ctypes
 import functools

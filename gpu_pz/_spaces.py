@@ -82,4 +82,4 @@ def padded_actions(teams: Sequence[Team]) -> Actions:
                 raise ValueError(f"{space} must start at 0 and end by {_MOST_CHOICES:,}")
             sizes[row, : choices.size] = choices
     members = [len(team.agents) for team in teams]
-    return Actions(field, *(table.repeat(members, axis=0) for table in (sizes, low, high)))
+    return Actions(field, sizes.repeat(members, 0), low.repeat(members, 0), high.repeat(members, 0))
