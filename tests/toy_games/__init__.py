@@ -1,0 +1,76 @@
+"""Small games that exercise the engine's less usual parts, with outcomes that are easy to predict."""
+
+from pathlib import Path
+
+import numpy as np
+from gymnasium import spaces
+
+from gpu_pz import Field, Spec, Team
+
+HERE = Path(__file__).parent
+
+
+def _box(size):
+    return spaces.Box(-np.inf, np.inf, (size,), np.float32)
+
+
+def survivors(time_limit=6, last_step="both", cooperative=False):
+    """A keeper and three runners. A runner who plays 1 leaves; the game ends when all have.
+
+    Everyone is offered a reward of 1 a step. The keeper observes [steps, runners left, luck] and a
+    runner [steps, its luck]. Luck is drawn at each step.
+    """
+    return Spec(
+        name="survivors",
+        rules=HERE / "survivors.cuh",
+        teams=[
+            Team("keeper", ["keeper"], _box(3), spaces.Discrete(3)),
+            Team("runners", [f"runner_{i}" for i in range(3)], _box(2), spaces.Discrete(2)),
+        ],
+        state={"gone": Field((4,), bool), "luck": Field((4,))},
+        params={"wage": 1.0},
+        info={"played": Field((), np.int32)},
+        time_limit=time_limit,
+        last_step=last_step,
+        agents_leave=True,
+        cooperative=cooperative,
+    )
+
+
+def nim(action_mask="strict"):
+    """Two players take turns to remove 1 to 3 of 7 stones. Taking the last wins 1 and costs 1.
+
+    Action k takes k + 1 stones. A player observes [stones, whether it is their turn], and the
+    global state is [stones, turn].
+    """
+    return Spec(
+        name="nim",
+        rules=HERE / "nim.cuh",
+        teams=[
+            Team(
+                "players",
+                ["player_0", "player_1"],
+                spaces.Box(0, 7, (2,), np.uint8),
+                spaces.Discrete(3),
+            )
+        ],
+        state={"stones": Field((), np.int32, 0, 7), "turn": Field((), np.int32, 0, 1)},
+        action_mask=action_mask,
+        global_state=spaces.Box(0, 7, (2,), np.float32),
+    )
+
+
+def echo(continuous=False):
+    """Two agents with actions of different lengths, who observe the actions that the rules got."""
+    long, short = (
+        (spaces.Box(-1, 2, (3,)), spaces.Box(-np.inf, np.inf, (2,)))
+        if continuous
+        else (spaces.MultiDiscrete([2, 3, 100]), spaces.MultiDiscrete([4, 5]))
+    )
+    return Spec(
+        name="echo",
+        rules=HERE / "echo.cuh",
+        teams=[Team("long", ["long"], _box(3), long), Team("short", ["short"], _box(3), short)],
+        state={"heard": Field((2, 3))},
+        time_limit=10,
+    )
