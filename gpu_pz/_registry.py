@@ -35,6 +35,13 @@ def register(id: str, factory: Factory | str) -> None:
     _factories[id] = factory
 
 
+def registered_by(action: Callable[[], object]) -> list[str]:
+    """Runs `action`, and gives the ids that it registered or replaced."""
+    before = dict(_factories)
+    action()
+    return [id for id, factory in _factories.items() if before.get(id) is not factory]
+
+
 def factory_of(env_id: str) -> Factory:
     factory = _factories[one_of("environment", env_id, list_envs())]
     return pkgutil.resolve_name(factory) if isinstance(factory, str) else factory

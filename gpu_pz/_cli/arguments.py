@@ -1,9 +1,16 @@
 """Arguments that several subcommands take."""
 
 import ast
+import functools
+import importlib.util
+import sys
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+from gpu_pz._checks import one_of
+from gpu_pz._registry import registered_by
 
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 GameOptions = Annotated[
@@ -27,3 +34,30 @@ def parse_options(settings: list[str] | None) -> dict[str, Any]:
         except (ValueError, SyntaxError):
             options[name] = _WORDS.get(text.lower(), text)
     return options
+
+
+def resolve_env(text: str) -> str:
+    """The id that an ENV argument means: an id, `FILE.py`, or `FILE.py:ID` if it has several."""
+    file, _, chosen = text.rpartition(":") if ".py:" in text else (text, "", "")
+    if not file.endswith(".py"):
+        return text
+    ids = _run_file(Path(file).expanduser().resolve())
+    if not ids:
+        raise ValueError(f"{file} registers no environment. End it with gpu_pz.register(id, spec).")
+    if len(ids) > 1 and not chosen:
+        raise ValueError(f"{file} registers {', '.join(ids)}. Choose one, as in {file}:{ids[0]}")
+    return one_of(f"environment in {file}:", chosen or ids[0], ids)
+
+
+@functools.cache
+def _run_file(path: Path) -> list[str]:
+    """Imports a user's module, which may import its neighbours, and gives the ids it registers."""
+    if not path.is_file():
+        raise FileNotFoundError(f"There is no file {path}")
+    sys.path.append(str(path.parent))
+    # The file's own name could be that of a module already in use.
+    found = importlib.util.spec_from_file_location(f"_gpu_pz_user_{path.stem}", path)
+    assert found
+    assert found.loader
+    module = sys.modules[found.name] = importlib.util.module_from_spec(found)
+    return registered_by(functools.partial(found.loader.exec_module, module))

@@ -10,12 +10,14 @@ from rich.table import Table
 
 from gpu_pz import list_envs, make
 from gpu_pz._checks import real_number
-from gpu_pz._cli.arguments import AsJson, Device, GameOptions, parse_options
+from gpu_pz._cli.arguments import AsJson, Device, GameOptions, parse_options, resolve_env
 from gpu_pz._timing import measure
 
 
 def bench(
-    envs: Annotated[list[str] | None, typer.Argument(help="Ids; by default, all.")] = None,
+    envs: Annotated[
+        list[str] | None, typer.Argument(help="Ids, or paths of your own NAME.py; by default, all.")
+    ] = None,
     num_envs: Annotated[
         list[int] | None, typer.Option("--num-envs", "-n", help="4096 by default. May be repeated.")
     ] = None,
@@ -28,7 +30,7 @@ def bench(
     """Time `step` with random actions."""
     seconds, options = real_number("--seconds", seconds, low=1e-3), parse_options(settings)
     results = []
-    for env_id in envs or list_envs():
+    for env_id in map(resolve_env, envs or list_envs()):
         for size in num_envs or [4096]:
             with (
                 Console(stderr=True).status(f"Timing {env_id}"),
