@@ -27,6 +27,8 @@ _FLAGS = (
     "-ffp-contract=off",
     # Neither changes a result, and loops with a root or a comparison vectorise only with them.
     *("-fno-math-errno", "-fno-trapping-math"),
+    # Otherwise g++ inlines no function of the rules, as another library might replace it.
+    "-fno-semantic-interposition",
     "-Werror=return-type",
 )
 
