@@ -5,6 +5,7 @@ It has three parts, so that a step packs only the first: the call, the outputs, 
 
 import struct
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -48,6 +49,11 @@ pack_step = struct.Struct("3q24x").pack
 pack_reset = struct.Struct("24x3q").pack
 
 
+def _pointer_to(dtype: np.dtype[Any]) -> str:
+    """Flags are bytes to the engine, because g++ will not vectorise conversions of bools."""
+    return "u8*" if dtype.kind == "b" else f"{C_TYPES[dtype]}*"
+
+
 def _output_member(name: str) -> str:
     return authored(name.removeprefix("info.")) if name.startswith("info.") else name
 
@@ -55,13 +61,13 @@ def _output_member(name: str) -> str:
 class Arguments:
     def __init__(self, schema: Schema) -> None:
         self._outputs = {
-            "action_mask": "bool*",
-            **{name: f"{C_TYPES[field.dtype]}*" for name, field in schema.outputs().items()},
+            "action_mask": "u8*",
+            **{name: _pointer_to(field.dtype) for name, field in schema.outputs().items()},
         }
         constants = schema.constant_arrays()
         self._fixed = {
             **_BATCH,
-            **{item.member: f"{C_TYPES[item.field.dtype]}*" for item in schema.stored},
+            **{item.member: _pointer_to(item.field.dtype) for item in schema.stored},
             **{name: f"const {C_TYPES[array.dtype]}*" for name, array in constants.items()},
         }
         outputs = {_output_member(name): c_type for name, c_type in self._outputs.items()}

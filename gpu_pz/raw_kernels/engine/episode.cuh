@@ -71,11 +71,11 @@ inline void write_flags(const Group& g, i64 row) {
   const auto ended = [&](int lane, int agent) {
     return tile.ended_by_rules[lane] | (AGENTS_LEAVE && !is_alive(g, lane, agent));
   };
-  write_per_agent(g, g.args.terminated, row, [&](int lane, int agent) -> bool {
+  write_per_agent(g, g.args.terminated, row, [&](int lane, int agent) {
     const i32 overruled = (LAST_STEP == ONLY_TRUNCATED) & tile.out_of_time[lane];
     return took_part(g, lane, agent) & ended(lane, agent) & !overruled;
   });
-  write_per_agent(g, g.args.truncated, row, [&](int lane, int agent) -> bool {
+  write_per_agent(g, g.args.truncated, row, [&](int lane, int agent) {
     const i32 overruled = (LAST_STEP == ONLY_TERMINATED) & ended(lane, agent);
     return took_part(g, lane, agent) & tile.out_of_time[lane] & !overruled;
   });

@@ -22,11 +22,14 @@ namespace gpz {
 #include "generated/world"
 #include "hooks.cuh"
 
+// Internal linkage, or a shared library could not inline the rules.
+namespace {
 namespace rules {
 using namespace default_hooks;
 #include "generated/constants"
 #include "generated/rules"
 }  // namespace rules
+}  // namespace
 
 #include "cast.cuh"
 #include "transfer.cuh"

@@ -51,8 +51,8 @@ inline void write_observations(const Group& g, i64 row, ObsValue* all_obs,
 
 inline void write_action_masks(const Group& g, i64 row) {
   if constexpr (MASK_SIZE > 0) {
-    bool* masks = g.args.action_mask + row * NUM_AGENTS * MASK_SIZE;
-    write_rows<NUM_AGENTS, MASK_SIZE>(g, masks, [&](int lane, int agent, bool* mask) {
+    u8* masks = g.args.action_mask + row * NUM_AGENTS * MASK_SIZE;
+    write_rows<NUM_AGENTS, MASK_SIZE>(g, masks, [&](int lane, int agent, u8* mask) {
       for (int part = 0; part < ACTION_WIDTH; ++part) {
         const Choices choices(g, lane, agent, part);
         bool any = false;

@@ -23,8 +23,8 @@ void store_field(const Group& g, const T* field, Stored* stored) {
 }
 
 // For a parameter that all envs share.
-template <int SIZE, class T>
-void load_uniform(T* field, const T* stored) {
+template <int SIZE, class T, class Stored>
+void load_uniform(T* field, const Stored* stored) {
   spread_by_element<1, SIZE>([&](int, int element) { field[element] = stored[element]; });
 }
 
