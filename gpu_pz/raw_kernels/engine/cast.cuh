@@ -26,6 +26,11 @@ inline bool is_acting(const Group& g, int lane, int agent) {
   return !g.tile.finished[lane] & (rules::alive(w, agent) && rules::acting(w, agent));
 }
 
+inline bool cut_short_by_rules(const Group& g, int lane) {
+  const World w(g, lane, ALONE);
+  return g.tile.playing[lane] && rules::out_of_time(w);
+}
+
 // One part of an agent's discrete action: `size` choices, which begin at `start` in the mask.
 struct Choices {
   const World w;

@@ -37,7 +37,8 @@ inline void end_episodes(const Group& g) {
   Tile& tile = g.tile;
   const i32 same_step = g.args.autoreset == SAME_STEP, next_step = g.args.autoreset == NEXT_STEP;
   spread_by_element<1>([&](int, int lane) {
-    const i32 out_of_time = tile.playing[lane] & (tile.steps[lane] >= time_limit_of(tile, lane));
+    const i32 last_step = tile.playing[lane] & (tile.steps[lane] >= time_limit_of(tile, lane));
+    const i32 out_of_time = last_step | cut_short_by_rules(g, lane);
     const i32 done = out_of_time | tile.ended_by_rules[lane];
     tile.out_of_time[lane] = out_of_time;
     tile.done[lane] = done;

@@ -8,6 +8,7 @@ struct Unwritten {
   constexpr operator T() const { return VALUE; }
 };
 using Always = Unwritten<bool, true>;
+using Never = Unwritten<bool, false>;
 using Nothing = Unwritten<int, 0>;
 
 // Whether the agent is still in the episode. Once false it stays so until the reset.
@@ -18,6 +19,9 @@ inline Always acting(const World&, int /*agent*/) { return {}; }
 
 // `action` counts along the action mask: through all the parts of a MultiDiscrete.
 inline Always legal(const World&, int /*agent*/, int /*action*/) { return {}; }
+
+// Truncates the episode as the time limit does, for a limit that counts something other than steps.
+inline Never out_of_time(const World&) { return {}; }
 
 // Which of the Spec's backgrounds the observations start from.
 inline Nothing background(const World&) { return {}; }
