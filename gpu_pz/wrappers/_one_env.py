@@ -1,0 +1,96 @@
+"""One env in PettingZoo's terms, for the parallel and AEC forms."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpu_pz import Env, Spec
+from gpu_pz.wrappers._pettingzoo import PettingZooAdapter
+from gpu_pz.wrappers._single import (
+    checked_action,
+    generator_for,
+    make_single,
+    mask_for_sampling,
+    reset_single,
+)
+
+Infos = dict[str, dict[str, Any]]
+
+
+class OneEnv(PettingZooAdapter):
+    """The kernel writes into `_out` at every step, so whatever is handed out is copied from it."""
+
+    def __init__(
+        self, id_or_spec: str | Spec, *, render_mode: str | None = None, **arguments: Any
+    ) -> None:
+        def build(arguments: dict[str, Any]) -> Env:
+            arguments = {**arguments, "global_state": True}
+            return make_single(id_or_spec, arguments, "parallel_env(num_envs=...)")
+
+        super().__init__(build, id_or_spec, render_mode, arguments)
+        self.np_random = generator_for(self.batch._spec.default_seed)
+        self._index = {agent: index for index, agent in enumerate(self.possible_agents)}
+        self._out = self.batch.empty()
+        self._has_infos = bool(self._out.info or self._some_wait or self.batch._spec.action_mask)
+
+    def state(self) -> NDArray[Any]:
+        self.batch._started_runner("state")
+        state: NDArray[Any] = self._out.global_state[0].copy()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self.batch._runner().draw_from(self.np_random)
+
+    def _begin_episode(self, seed: int | None, options: Mapping[str, Any] | None) -> None:
+        if seed is not None:
+            self.np_random = generator_for(seed)
+        reset_single(self.batch, self.np_random, seed, options, self._out)
+        alive = self._out.alive[0].tolist()
+        self.agents = [agent for agent, index in self._index.items() if alive[index]]
+
+    def _acting_agents(self) -> list[str]:
+        acting = self._out.acting.tolist()[0]
+        return [agent for agent, index in self._index.items() if acting[index]]
+
+    def _per_agent(self, values: NDArray[Any]) -> dict[str, Any]:
+        """Python scalars, for those in `agents`."""
+        row, index = values.tolist()[0], self._index
+        return {agent: row[index[agent]] for agent in self.agents}
+
+    def _observe(self, agent: str) -> Any:
+        index = self._index[agent]
+        observation = self._out.obs[0, index, : self._observation_lengths[index]].copy()
+        if self._mask_is_observed:
+            mask = self._action_mask(index).astype(np.int8)
+            return {"observation": observation, "action_mask": mask}
+        return observation
+
+    def _action_mask(self, index: int) -> NDArray[np.bool_]:
+        mask: NDArray[np.bool_] = self._out.action_mask[0, index, : self._mask_sizes[index]]
+        return mask
+
+    def _infos(self, stepped: bool) -> Infos:
+        infos: Infos = {agent: {} for agent in self.agents}
+        if not self._has_infos:
+            return infos
+        extras = dict(self._out.info) if stepped else {}
+        if self._some_wait:
+            extras["acting"] = self._out.acting
+        for name, values in extras.items():
+            row = values[0].tolist() if values.ndim == 2 else values[0].copy()
+            for agent, info in infos.items():
+                info[name] = row[self._index[agent]]
+        if self._out.action_mask is not None:
+            for agent, info in infos.items():
+                mask = self._action_mask(self._index[agent])
+                info["action_mask"] = mask_for_sampling(mask, self.action_spaces[agent])
+        return infos
+
+    def _place_action(self, actions: NDArray[Any], agent: str, action: Any) -> NDArray[Any]:
+        """Writes one agent's action into a step's padded array, and gives it as an array."""
+        values = checked_action(agent, action, self.action_spaces[agent].shape)
+        actions.reshape(len(self._index), -1)[self._index[agent], : values.size] = values.ravel()
+        return values
