@@ -131,6 +131,7 @@ class Spec:
         render_fps: Frames a second, in a window or a recording.
         default_seed: The seed of a first reset that is given none.
         saved_options: Options to save in place of those given, such as a file's text for its path.
+        training: Good settings for `gpu_pz.train`, and under "options" the game options to use.
     """
 
     name: str
@@ -156,6 +157,7 @@ class Spec:
     render_fps: int = 10
     default_seed: int | None = None
     saved_options: Mapping[str, Any] = _empty()
+    training: Mapping[str, Any] = _empty()
 
     def __post_init__(self) -> None:
         step_limit("time_limit", self.time_limit)
