@@ -18,15 +18,22 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-def _devices():
+def _gpus():
     if obstacle := cuda_obstacle():
-        return ["cpu", pytest.param("cuda", marks=pytest.mark.skip(reason=f"No GPU: {obstacle}"))]
+        return [pytest.param("cuda", marks=pytest.mark.skip(reason=f"No GPU: {obstacle}"))]
     import cupy
 
-    return ["cpu", *(f"cuda:{i}" for i in range(cupy.cuda.runtime.getDeviceCount()))]
+    count = cupy.cuda.runtime.getDeviceCount()
+    return [pytest.param(f"cuda:{index}", marks=pytest.mark.gpu) for index in range(count)]
 
 
-@pytest.fixture(params=_devices())
+@pytest.fixture(params=_gpus())
+def gpu(request):
+    """Every GPU that is present."""
+    return request.param
+
+
+@pytest.fixture(params=["cpu", *_gpus()])
 def device(request):
     """Every device that is present. With `arrays="numpy"`, one test body serves them all."""
     return request.param

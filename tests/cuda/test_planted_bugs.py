@@ -123,13 +123,13 @@ def test_sectors_are_counted_as_a_gpu_requests_them(body, expected):
     assert traffic.count(one_warp(body)[0]) == expected
 
 
-@pytest.mark.sanitizers
+@pytest.mark.thorough
 @pytest.mark.parametrize("sanitizer", sanitizers.SANITIZERS)
 def test_the_sanitizers_pass_a_correct_kernel(sanitizer):
     sanitizers.replay([planted("none")[0] for _ in range(3)], sanitizer)
 
 
-@pytest.mark.sanitizers
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("bug", "sanitizer", "report"),
     [
