@@ -14,6 +14,8 @@ _factories: dict[str, Factory | str] = {
     "cartpole_v1": "gpu_pz.envs.cartpole:_spec",
     "overcooked_v0": "gpu_pz.envs.overcooked:_spec",
     "simple_tag_v4": "gpu_pz.envs.simple_tag:_spec",
+    "tag_continuous_v0": "gpu_pz.envs.tag_continuous:_spec",
+    "tag_gridworld_v0": "gpu_pz.envs.tag_gridworld:_spec",
 }
 BUILT_IN = tuple(sorted(_factories))
 

@@ -1,0 +1,1 @@
+"""What WarpDrive's two games of tag share."""
