@@ -38,9 +38,9 @@ class Settings:
 def _refuse_what_cannot_fit(what: str, size: int, device: Arrays) -> None:
     """The system would grant too large a request, and kill the process once it was used."""
     if device.on_cuda:
-        import cupy
+        from gpu_pz._cuda import total_memory
 
-        total = cupy.cuda.Device(device.index).mem_info[1]
+        total = total_memory(device.index)
     else:
         total = psutil.virtual_memory().total
     if size > total:
@@ -86,7 +86,7 @@ class Runner:
             **self.backend.addresses,
             **self.storage.addresses(),
         }
-        self.draw_from(None)
+        self.draw_from(np.random.default_rng() if program.variant.host_random else None)
         self.backend.synchronize()
 
     def draw_from(self, generator: np.random.Generator | None) -> None:
