@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from gpu_pz._checks import one_of, unknown_name
+from gpu_pz._pettingzoo_registry import register_with_pettingzoo
 from gpu_pz._spec import Spec
 
 Factory = Callable[..., Spec]
@@ -18,6 +19,8 @@ _factories: dict[str, Factory | str] = {
     "tag_gridworld_v0": "gpu_pz.envs.tag_gridworld:_spec",
 }
 BUILT_IN = tuple(sorted(_factories))
+for _id in BUILT_IN:
+    register_with_pettingzoo(_id, has_module=True)
 
 
 def list_envs() -> list[str]:
@@ -35,6 +38,7 @@ def register(id: str, factory: Factory | str) -> None:
     if not callable(factory) and not isinstance(factory, str):
         raise TypeError(f"factory must be a function that returns a Spec, not {factory!r}")
     _factories[id] = factory
+    register_with_pettingzoo(id, has_module=False)
 
 
 def registered_by(action: Callable[[], object]) -> list[str]:
