@@ -5,7 +5,7 @@ import sys
 import typer
 from rich.console import Console
 
-from gpu_pz._cli import bench, check, listing
+from gpu_pz._cli import bench, check, listing, render
 
 app = typer.Typer(
     help="Thousands of RL games per CUDA launch.", no_args_is_help=True, add_completion=False
@@ -13,6 +13,7 @@ app = typer.Typer(
 app.command("list")(listing.list_games)
 app.command("bench")(bench.bench)
 app.command("check")(check.check)
+app.command("render")(render.render)
 
 
 def main() -> None:

@@ -63,6 +63,8 @@ class BatchedParallelEnv(PettingZooAdapter, pettingzoo.ParallelEnv):
         self, actions: Mapping[str, Array]
     ) -> tuple[Batches, Batches, Batches, Batches, Infos]:
         """Every agent needs an [N, ...] array. Its rows are ignored where it is not acting."""
+        # Letting go first lets the new arrays take the old ones' memory, which is still in cache.
+        self._latest = None
         timestep = self.batch.step(self._gather(actions))
         agents = self.possible_agents
         extras = {name: self._split(values) for name, values in timestep.info.items()}
@@ -84,6 +86,8 @@ class BatchedParallelEnv(PettingZooAdapter, pettingzoo.ParallelEnv):
     def state(self) -> Array:
         """[N, ...]: the game's own global state, or else the latest observations joined."""
         self.batch._started_runner("state")
+        if self._latest is None:
+            self._latest = self.batch.reset(mask=np.zeros(self.num_envs, bool))
         if self._latest.global_state is not None:
             return self._latest.global_state
         parts = self._split(self._latest.obs, self._observation_lengths)

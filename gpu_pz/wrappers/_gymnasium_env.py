@@ -76,7 +76,8 @@ class GymnasiumEnv(gymnasium.Env[Any, Any]):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
-        self.batch._runner().draw_from(self._np_random)
+        if self._np_random is not None:
+            self.batch._runner().draw_from(self._np_random)
 
     def _report(self, info: dict[str, Any]) -> tuple[NDArray[Any], dict[str, Any]]:
         if self._out.action_mask is not None:

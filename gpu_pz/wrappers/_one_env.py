@@ -27,7 +27,11 @@ class OneEnv(PettingZooAdapter):
     ) -> None:
         def build(arguments: dict[str, Any]) -> Env:
             arguments = {**arguments, "global_state": True}
-            return make_single(id_or_spec, arguments, "parallel_env(num_envs=...)")
+            return make_single(
+                id_or_spec,
+                arguments,
+                "num_envs= with a module's parallel_env, or BatchedParallelEnv",
+            )
 
         super().__init__(build, id_or_spec, render_mode, arguments)
         self.np_random = generator_for(self.batch._spec.default_seed)
