@@ -72,7 +72,9 @@ class Schema:
             name: as_device_values(f"Table {name!r}", table) for name, table in spec.tables.items()
         }
         self.stored = [*self._engine_state(), *self._authored_state(per_env)]
-        fields = [*self.outputs().values(), *(item.field for item in self.stored)]
+        # The outputs left out are indexed apart, and are no larger than ones that are counted.
+        counted = self.outputs(final_obs=False, global_state=own is not None)
+        fields = [*counted.values(), *(item.field for item in self.stored)]
         size = total_bytes([*fields, *spec.scratch.values()])
         if size > _MOST_BYTES_AN_ENV:
             raise ValueError(
