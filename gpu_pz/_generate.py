@@ -11,7 +11,7 @@ from gpu_pz._arguments import ACTION_TYPES, AUTORESET_MODES, KEEP_SEED, Argument
 from gpu_pz._checks import real_number, whole_number
 from gpu_pz._schema import Schema, authored
 from gpu_pz._spec import C_TYPES, LAST_STEP_FLAGS, Field
-from gpu_pz._tiling import STAGE_BUDGET, Tiling, lane_fields, tiled, uniform_fields
+from gpu_pz._tiling import LANE_FLAGS, STAGE_BUDGET, Tiling, lane_fields, tiled, uniform_fields
 
 
 def constants(values: Mapping[str, Any]) -> list[str]:
@@ -80,6 +80,8 @@ def layout(schema: Schema, tiling: Tiling, arguments: Arguments) -> list[str]:
         *(f"using {name} = {_array_type(f'{name}Value', '1', row)};" for name, row in rows.items()),
         *_args_struct(arguments),
         *_tile_struct(schema),
+        *_copy_lane(schema),
+        *_spoil_scratch(schema),
     ]
 
 
@@ -107,6 +109,32 @@ def _tile_struct(schema: Schema) -> list[str]:
         *_block("struct alignas(64) Tile", members, "};"),
         "static_assert(!TILE_IN_WORKSPACE || sizeof(Tile) <= TILE_BYTES);",
     ]
+
+
+def _copy_lane(schema: Schema) -> list[str]:
+    """Copies all that the rules read or write."""
+    skipped = {*LANE_FLAGS, "finished", "returns", "was_alive", *map(authored, schema.spec.scratch)}
+    return _block(
+        "inline void copy_lane(Tile& to, int lane, const Tile& from, int source)",
+        (
+            f"for (int i = 0; i < {field.size} * LANES; i += LANES) "
+            f"to.{name}[i + lane] = from.{name}[i + source];"
+            for name, field in lane_fields(schema).items()
+            if name not in skipped or name == "ended_by_rules"
+        ),
+    )
+
+
+def _spoil_scratch(schema: Schema) -> list[str]:
+    """Debug builds fill scratch with nonsense, so that rules which rely on it go wrong at once."""
+    return _block(
+        "inline void spoil_scratch(Tile& tile, int lane)",
+        (
+            f"for (int i = 0; i < {field.size}; ++i) "
+            f"tile.{authored(name)}[i * LANES + lane] = {C_TYPES[field.dtype]}(91);"
+            for name, field in schema.spec.scratch.items()
+        ),
+    )
 
 
 def world(schema: Schema) -> list[str]:

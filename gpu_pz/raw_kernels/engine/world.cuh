@@ -19,6 +19,7 @@ class WorldBase {
         draw_position_(u64(g.tile.steps[lane]) << 32),
         together_(COOPERATIVE && company),
         env_index(g.args.first_env + env_) {
+    if (GPZ_DEBUG && company == TOGETHER) spoil_scratch(g.tile, lane);
     allow_writes_so_far();
   }
 
