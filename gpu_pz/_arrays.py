@@ -50,14 +50,14 @@ class Arrays(ABC):
     def dtype_name(self, array: Array) -> str:
         return _dtype_name(array.dtype)
 
-    def is_contiguous(self, array: Array) -> bool:
-        return bool(array.flags.c_contiguous)
+    @abstractmethod
+    def is_contiguous(self, array: Array) -> bool: ...
 
     def is_writable(self, array: Array) -> bool:
         return True
 
-    def contiguous(self, array: Array) -> Array:
-        return array if self.is_contiguous(array) else array.copy(order="C")
+    @abstractmethod
+    def contiguous(self, array: Array) -> Array: ...
 
     def guard(self) -> AbstractContextManager[Any]:
         """Makes the device current, where the library's own operations need that."""
@@ -115,8 +115,12 @@ class _CupyArrays(Arrays):
 
         super().__init__(device)
         self.xp = cupy
+        self._current_device = cupy.cuda.runtime.getDevice
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+        # Entering the guard would take as long as allocating.
+        if self._current_device() == self.index:
+            return self.xp.ndarray(shape, dtype)
         with self.guard():
             return self.xp.ndarray(shape, dtype)
 
@@ -133,8 +137,12 @@ class _CupyArrays(Arrays):
     def address(self, array: Array) -> int:
         return int(array.data.ptr)
 
+    def is_contiguous(self, array: Array) -> bool:
+        # A view of bytes can start anywhere, and one misaligned load ends the CUDA context.
+        return bool(array.flags.c_contiguous) and not array.data.ptr % array.itemsize
+
     def contiguous(self, array: Array) -> Array:
-        if array.flags.c_contiguous:
+        if self.is_contiguous(array):
             return array
         with self.guard():
             return array.copy(order="C")
@@ -177,7 +185,8 @@ class _TorchArrays(Arrays):
         return array.contiguous()
 
     def stream(self) -> Any:
-        return _borrowed_stream(self.index, self.xp.cuda.current_stream(self._device).cuda_stream)
+        # As torch's own compiled kernels ask. `current_stream` builds an object at each call.
+        return _borrowed_stream(self.index, self.xp._C._cuda_getCurrentRawStream(self.index))
 
 
 class _StreamHandle:

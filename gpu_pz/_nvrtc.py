@@ -74,7 +74,8 @@ def compile_source(source: str, architecture: int = 90) -> Binary:
     try:
         nvrtc.compileProgram(program, options)
         return Binary(
-            cubin=nvrtc.getCUBIN(program),
+            # CuPy takes the last byte, a zero, for a string's end; a disassembler needs it back.
+            cubin=nvrtc.getCUBIN(program) + b"\0",
             ptx=nvrtc.getPTX(program).decode(),
             kernels=_read_resources(nvrtc.getProgramLog(program)),
         )
