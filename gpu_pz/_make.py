@@ -53,7 +53,7 @@ def make(
     variant = more_options.pop("_variant", None) or Variant()
     if twice := sorted(more_options.keys() & dict(options or {})):
         raise TypeError(f"{twice[0]} is given both as an argument and in options")
-    spec, origin = _resolve(id_or_spec, {**(options or {}), **more_options})
+    spec, origin = resolve(id_or_spec, {**(options or {}), **more_options})
     if num_threads is not None:
         num_threads = whole_number("num_threads", num_threads, 1, MOST_THREADS)
     num_envs = whole_number("num_envs", num_envs, 1, _MOST_ENVS)
@@ -74,7 +74,7 @@ def make(
     return Env(spec, settings, variant, origin)
 
 
-def _resolve(id_or_spec: str | Spec, options: Mapping[str, Any]) -> tuple[Spec, Origin]:
+def resolve(id_or_spec: str | Spec, options: Mapping[str, Any]) -> tuple[Spec, Origin]:
     if isinstance(id_or_spec, Spec):
         if options:
             raise TypeError(f"A Spec is complete, and takes no options such as {min(options)!r}")

@@ -68,14 +68,14 @@ def write_atomically(path: PathLike, write: Callable[[IO[bytes]], object]) -> No
         partial.unlink(missing_ok=True)
 
 
-def _plain(value: Any) -> Any:
+def plain_option(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     raise TypeError(f"Cannot save the option {value!r}: give a plain value in Spec.saved_options")
 
 
 def save_snapshot(path: PathLike, header: Mapping[str, Any], snapshot: Snapshot) -> None:
-    text = json.dumps({"version": _FORMAT_VERSION, **header}, default=_plain)
+    text = json.dumps({"version": _FORMAT_VERSION, **header}, default=plain_option)
     entries = {_HEADER: np.frombuffer(text.encode(), np.uint8), **snapshot}
 
     def write(file: IO[bytes]) -> None:
