@@ -20,7 +20,7 @@ import filelock
 import platformdirs
 
 _FLAGS = (
-    *("-std=c++17", "-O3", "-shared", "-fPIC", "-fno-exceptions", "-fno-rtti"),
+    *("-std=c++17", "-shared", "-fPIC", "-fno-exceptions", "-fno-rtti"),
     # The few C library functions that are used come from the running process.
     *("-nostdlib", "-fno-stack-protector"),
     # A fused multiply-add would round differently from the GPU build.
@@ -62,8 +62,8 @@ def find_compiler() -> Compiler:
     )
 
 
-def _flags() -> list[str]:
-    flags = list(_FLAGS)
+def _flags(quick: bool = False) -> list[str]:
+    flags = [*_FLAGS, "-O1" if quick else "-O3"]
     if platform.machine().lower() in ("x86_64", "amd64"):
         flags += ["-march=native", "-mprefer-vector-width=512"]
     if sys.platform == "darwin":
@@ -83,20 +83,21 @@ def cache_folder() -> Path:
     return Path(os.environ.get("GPU_PZ_CACHE_DIR") or platformdirs.user_cache_dir("gpu_pz"))
 
 
-def load_library(source: str) -> ctypes.CDLL:
-    return _load_library(source, find_compiler(), cache_folder())
+def load_library(source: str, quick: bool = False) -> ctypes.CDLL:
+    """A `quick` build gives the same results, compiles sooner and runs more slowly."""
+    return _load_library(source, find_compiler(), cache_folder(), quick)
 
 
 @functools.cache
-def _load_library(source: str, compiler: Compiler, folder: Path) -> ctypes.CDLL:
-    recipe = "\n".join([source, compiler.identity, *_flags(), _processor()])
+def _load_library(source: str, compiler: Compiler, folder: Path, quick: bool) -> ctypes.CDLL:
+    recipe = "\n".join([source, compiler.identity, *_flags(quick), _processor()])
     key = _digest(recipe.encode())
     if library := _intact_library(folder, key):
         return ctypes.CDLL(str(library))
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(folder / f"{key}.lock"):
-            library = _intact_library(folder, key) or _build(source, compiler, folder, key)
+            library = _intact_library(folder, key) or _build(source, compiler, folder, key, quick)
     except OSError as error:
         warnings.warn(
             f"Cannot write to the cache in {folder} ({error}), so each process compiles anew. "
@@ -104,7 +105,7 @@ def _load_library(source: str, compiler: Compiler, folder: Path) -> ctypes.CDLL:
             stacklevel=1,
         )
         with tempfile.TemporaryDirectory() as temporary:
-            return ctypes.CDLL(str(_build(source, compiler, Path(temporary), key)))
+            return ctypes.CDLL(str(_build(source, compiler, Path(temporary), key, quick)))
     return ctypes.CDLL(str(library))
 
 
@@ -120,11 +121,11 @@ def _intact_library(folder: Path, key: str) -> Path | None:
     return None
 
 
-def _build(source: str, compiler: Compiler, folder: Path, key: str) -> Path:
+def _build(source: str, compiler: Compiler, folder: Path, key: str, quick: bool) -> Path:
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         unit, built = Path(scratch, "gpu_pz.cpp"), Path(scratch, "gpu_pz.so")
         unit.write_text(source, "utf-8")
-        command = [*compiler.command, *_flags(), str(unit), "-o", str(built)]
+        command = [*compiler.command, *_flags(quick), str(unit), "-o", str(built)]
         result = subprocess.run(command, capture_output=True, text=True, errors="replace")
         if result.returncode:
             raise CompileError(f"{shlex.join(compiler.command)} failed:\n{result.stderr}")

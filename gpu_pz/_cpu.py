@@ -48,7 +48,7 @@ class CpuBackend(Backend):
         self, program: Program, arrays: Arrays, num_envs: int, num_threads: int | None
     ) -> None:
         self.arrays = arrays
-        library = load_library(program.source)
+        library = load_library(program.source, quick=program.variant.debug)
         self.step = library.gpz_step
         self.checked_step = library.gpz_checked_step
         self.sample = library.gpz_sample

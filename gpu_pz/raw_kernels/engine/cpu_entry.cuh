@@ -26,11 +26,17 @@ class FlushSubnormals {
   ~FlushSubnormals() { set_mode(before); }
 };
 
+#if GPZ_DEBUG
+#define GPZ_FLATTEN
+#else
+#define GPZ_FLATTEN __attribute__((flatten))
+#endif
+
 // Everything is inlined here, beside a private copy of the arguments and a local tile: only then
 // can the compiler see that no output overlaps them, which it must before it vectorises.
 template <void JOB(const Group&)>
-__attribute__((flatten, noinline)) void run_tiles(const Args& shared, i64 begin, i64 end,
-                                                  int worker) {
+GPZ_FLATTEN __attribute__((noinline)) void run_tiles(const Args& shared, i64 begin, i64 end,
+                                                     int worker) {
   const Args args = shared;
   const auto run = [&](Tile& tile) {
     for (i64 first = begin * LANES; first < end * LANES; first += LANES) {
@@ -59,7 +65,7 @@ void run_batch(const Args& args) {
 }
 
 // Most batches pass this, and then no state has to be loaded to see whose actions count.
-__attribute__((flatten)) inline bool every_action_in_space(const Args& shared) {
+GPZ_FLATTEN inline bool every_action_in_space(const Args& shared) {
   const Args args = shared;
   const FlushSubnormals flush;
   int bad = 0;
