@@ -24,7 +24,7 @@ _MOST_LANES = 256
 # The RNG's counters stay in the batch's arrays, so that a step that draws nothing skips them.
 _NOT_IN_TILE = ("engine.random_key", "engine.episode", "engine.samples")
 # A flag is a whole word because mixing widths would make the CPU's vector loops longer.
-_LANE_FLAGS = (
+LANE_FLAGS = (
     *("present", "playing", "faulty", "first_bad_column"),
     *("ended_by_rules", "out_of_time", "done", "restarting"),
 )
@@ -39,7 +39,7 @@ def lane_fields(schema: Schema) -> dict[str, Field]:
     word, spec = Field((), np.int32), schema.spec
     return {
         **{item.member: item.field for item in tiled(schema) if item.per_env},
-        **dict.fromkeys(("finished", *_LANE_FLAGS), word),
+        **dict.fromkeys(("finished", *LANE_FLAGS), word),
         "action": schema.per_agent(schema.actions.field),
         "reward": schema.per_agent(Field()),
         "was_alive": schema.per_agent(Field((), bool)) if spec.agents_leave else Field((), bool),

@@ -65,5 +65,8 @@ void with_action_reader(const Args& args, F use) {
 
 // A discrete action as an index, or a value past every limit if it is negative or fractional.
 inline u32 as_choice(i32 value) { return u32(value); }
-inline u32 as_choice(i64 value) { return u64(value) >> 32 ? ~0u : u32(value); }
+inline u32 as_choice(i64 value) {
+  const u32 high = u32(value >> 32);
+  return u32(value) | high | (0u - high);  // Comparing 64-bit values would not vectorise.
+}
 inline u32 as_choice(float value) { return float(to_int(value)) == value ? to_int(value) : ~0u; }

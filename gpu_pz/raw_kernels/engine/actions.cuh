@@ -39,7 +39,7 @@ inline void read_actions(const Group& g, i64 row) {
         good = wanted && good && Choices(g, lane, agent, column % ACTION_WIDTH).allowed(action);
       }
       g.tile.action[column * LANES + lane] = wanted & good ? action : Action();
-      if (wanted & !good) atomic_min(g.tile.first_bad_column[lane], column);
+      lower_if(wanted & !good, g.tile.first_bad_column[lane], column);
     });
   });
 }

@@ -12,6 +12,10 @@ inline int atomic_add(int& total, int amount) {
 
 inline void atomic_min(int& least, int value) { least = min(least, value); }
 
+inline void lower_if(bool condition, int& least, int value) {
+  least = min(least, condition ? value : least);
+}
+
 template <class F>
 void spread(int count, F f) {
   for (int i = 0; i < count; ++i) f(GPZ_BACKWARDS ? count - 1 - i : i);
@@ -43,22 +47,42 @@ void spread_observed(const Group& g, F f) {
   }
 }
 
-// Padding lanes never have a flag set, so whole vectors can run with no scalar loop after them.
-template <class F>
-void run_rules(const Group& g, const i32* flags, F f) {
-  const int lanes = LANES == 1 ? 1 : (g.count + 15) & ~15;
-  INDEPENDENT for (int lane = 0; lane < lanes; ++lane) {
-    if (flags[lane]) f(lane);
-  }
+inline u64 lanes_with(const i32* flags) {
+  static_assert(LANES <= 64);
+  u64 lanes = 0;
+  for (u64 lane = 0; lane < LANES; ++lane) lanes |= u64(u32(flags[lane])) << lane;
+  return lanes;
 }
 
-// Walking the set bits of a mask costs no mispredicted branch for each flag.
+// Walking the set bits costs no mispredicted branch for each flag.
+template <class F>
+void for_lanes(u64 lanes, F f) {
+  for (; lanes; lanes &= lanes - 1) f(__builtin_ctzll(lanes));
+}
+
 template <class F>
 void run_rules_sparse(const Group&, const i32* flags, F f) {
-  static_assert(LANES <= 64);
-  u64 mask = 0;
-  for (u64 lane = 0; lane < LANES; ++lane) mask |= u64(u32(flags[lane])) << lane;
-  for (; mask; mask &= mask - 1) f(__builtin_ctzll(mask));
+  for_lanes(lanes_with(flags), f);
+}
+
+// A branch around the rules would turn every vector load into a gather. So all lanes run, and one
+// that should sit out lends its place to a copy of a lane that runs, whose results are then dropped.
+template <class F>
+void run_rules(const Group& g, const i32* flags, F f) {
+  const u64 running = lanes_with(flags);
+  if (!running) return;
+  if constexpr (LANES == 1) {
+    f(0);
+  } else {
+    const u64 sitting_out = ~running & ~0ull >> (64 - g.count);
+    Tile spare;
+    for_lanes(sitting_out, [&](int lane) {
+      copy_lane(spare, lane, g.tile, lane);
+      copy_lane(g.tile, lane, g.tile, __builtin_ctzll(running));
+    });
+    spread_by_env<1>(g, [&](int lane, int) { f(lane); });
+    for_lanes(sitting_out, [&](int lane) { copy_lane(g.tile, lane, spare, lane); });
+  }
 }
 
 inline void report(const Args& args, const Fault& fault) {

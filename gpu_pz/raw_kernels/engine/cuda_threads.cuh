@@ -7,6 +7,11 @@ inline bool is_leader() { return threadIdx.x == 0; }
 inline int atomic_add(int& total, int amount) { return atomicAdd(&total, amount); }
 inline void atomic_min(int& least, int value) { atomicMin(&least, value); }
 
+// An atomic_min that costs no atomic here, and no branch on the CPU, while the condition is false.
+inline void lower_if(bool condition, int& least, int value) {
+  if (condition) atomic_min(least, value);
+}
+
 // Calls f(i) for each i below count. Neighbouring threads take neighbouring indices.
 template <class F>
 void spread(int count, F f) {
