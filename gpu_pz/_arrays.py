@@ -138,11 +138,16 @@ class _CupyArrays(Arrays):
         return int(array.data.ptr)
 
     def is_contiguous(self, array: Array) -> bool:
-        # A view of bytes can start anywhere, and one misaligned load ends the CUDA context.
-        return bool(array.flags.c_contiguous) and not array.data.ptr % array.itemsize
+        return bool(array.flags.c_contiguous)
 
     def contiguous(self, array: Array) -> Array:
-        if self.is_contiguous(array):
+        # One misaligned load ends the CUDA context, and CuPy's own copy would make it too.
+        if array.data.ptr % array.itemsize:
+            raise ValueError(
+                f"This {array.dtype} array starts between two elements' addresses, which a GPU "
+                "cannot read. Copy the bytes that it views first."
+            )
+        if array.flags.c_contiguous:
             return array
         with self.guard():
             return array.copy(order="C")
