@@ -45,3 +45,19 @@ class Array {
     }
   }
 };
+
+// Sets COUNT neighbouring bytes of an observation to the low bits of `bits`, lowest first.
+template <int COUNT, int SIZE>
+void write_bits(Array<u8, 1, SIZE> row, int first, u32 bits) {
+  static_assert(COUNT <= 32);
+#if defined(__CUDACC__) || GPZ_DEBUG
+  UNROLLED for (int i = 0; i < COUNT; ++i) row[first + i] = bits >> i & 1;
+#else
+  // Eight at a time: every byte keeps its own bit of a copy, and a carry moves that to the top.
+  constexpr u64 ONES = 0x0101010101010101, DIAGONAL = 0x8040201008040201;
+  UNROLLED for (int done = 0; done < COUNT; done += 8) {
+    const u64 bytes = (((bits >> done & 255) * ONES & DIAGONAL) + 127 * ONES) >> 7 & ONES;
+    __builtin_memcpy(&row[first + done], &bytes, min(COUNT - done, 8));
+  }
+#endif
+}
