@@ -5,7 +5,7 @@ import sys
 import typer
 from rich.console import Console
 
-from gpu_pz._cli import bench, check, listing, render
+from gpu_pz._cli import bench, check, evaluate, listing, render, train
 
 app = typer.Typer(
     help="Thousands of RL games per CUDA launch.", no_args_is_help=True, add_completion=False
@@ -13,6 +13,8 @@ app = typer.Typer(
 app.command("list")(listing.list_games)
 app.command("bench")(bench.bench)
 app.command("check")(check.check)
+app.command("train")(train.train)
+app.command("eval")(evaluate.evaluate)
 app.command("render")(render.render)
 
 

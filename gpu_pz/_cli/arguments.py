@@ -18,17 +18,41 @@ GameOptions = Annotated[
     typer.Option("--set", metavar="NAME=VALUE", help="An option of the game. May be repeated."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+Opponents = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--opponent",
+        metavar="TEAM=WHO",
+        help="Hand a team to `random` or to a checkpoint. May be repeated.",
+    ),
+]
+OtherEnv = Annotated[
+    str | None,
+    typer.Option("--env", help="An id or a Python file, in place of the checkpoint's game."),
+]
+Episodes = Annotated[int, typer.Option(help="How many episodes to score on.")]
+Greedy = Annotated[bool, typer.Option("--greedy", help="Take the likeliest actions.")]
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 
-def parse_options(settings: list[str] | None) -> dict[str, Any]:
+def _pairs(settings: list[str] | None, flag: str) -> dict[str, str]:
+    pairs = {}
+    for setting in settings or ():
+        name, equals, pairs[name] = setting.partition("=")
+        if not equals:
+            raise typer.BadParameter(f"write {setting!r} as NAME=VALUE", param_hint=flag)
+    return pairs
+
+
+def parse_opponents(settings: list[str] | None) -> dict[str, str]:
+    return _pairs(settings, "--opponent")
+
+
+def parse_options(settings: list[str] | None, flag: str = "--set") -> dict[str, Any]:
     """A value is a Python literal if it reads as one, and otherwise text."""
     options = {}
-    for setting in settings or ():
-        name, equals, text = setting.partition("=")
-        if not equals:
-            raise typer.BadParameter(f"write {setting!r} as NAME=VALUE", param_hint="--set")
+    for name, text in _pairs(settings, flag).items():
         try:
             options[name] = ast.literal_eval(text)
         except (ValueError, SyntaxError):
