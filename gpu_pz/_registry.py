@@ -13,18 +13,45 @@ Factory = Callable[..., Spec]
 
 _factories: dict[str, Factory | str] = {
     "cartpole_v1": "gpu_pz.envs.cartpole:_spec",
+    "hanabi_v5": "gpu_pz.envs.hanabi:_spec",
     "overcooked_v0": "gpu_pz.envs.overcooked:_spec",
-    "simple_tag_v4": "gpu_pz.envs.simple_tag:_spec",
+    "simple_v3": "gpu_pz.envs.simple:_v3",
+    "simple_adversary_v3": "gpu_pz.envs.simple_adversary:_v3",
+    "simple_crypto_v3": "gpu_pz.envs.simple_crypto:_v3",
+    "simple_formation_v2": "gpu_pz.envs.simple_formation:_v2",
+    "simple_line_v2": "gpu_pz.envs.simple_line:_v2",
+    "simple_push_v3": "gpu_pz.envs.simple_push:_v3",
+    "simple_reference_v3": "gpu_pz.envs.simple_reference:_v3",
+    "simple_speaker_listener_v4": "gpu_pz.envs.simple_speaker_listener:_v4",
+    "simple_spread_v4": "gpu_pz.envs.simple_spread:_v4",
+    "simple_tag_v4": "gpu_pz.envs.simple_tag:_v4",
+    "simple_world_comm_v3": "gpu_pz.envs.simple_world_comm:_v3",
     "tag_continuous_v0": "gpu_pz.envs.tag_continuous:_spec",
     "tag_gridworld_v0": "gpu_pz.envs.tag_gridworld:_spec",
 }
+# `make` takes these too, but they are not listed.
+OLDER_VERSIONS = {
+    "simple_v2": "gpu_pz.envs.simple:_v2",
+    "simple_adversary_v2": "gpu_pz.envs.simple_adversary:_v2",
+    "simple_crypto_v2": "gpu_pz.envs.simple_crypto:_v2",
+    "simple_formation_v1": "gpu_pz.envs.simple_formation:_v1",
+    "simple_line_v1": "gpu_pz.envs.simple_line:_v1",
+    "simple_push_v2": "gpu_pz.envs.simple_push:_v2",
+    "simple_reference_v2": "gpu_pz.envs.simple_reference:_v2",
+    "simple_speaker_listener_v3": "gpu_pz.envs.simple_speaker_listener:_v3",
+    "simple_spread_v3": "gpu_pz.envs.simple_spread:_v3",
+    "simple_spread_v2": "gpu_pz.envs.simple_spread:_v2",
+    "simple_tag_v3": "gpu_pz.envs.simple_tag:_v3",
+    "simple_tag_v2": "gpu_pz.envs.simple_tag:_v2",
+    "simple_world_comm_v2": "gpu_pz.envs.simple_world_comm:_v2",
+}
 BUILT_IN = tuple(sorted(_factories))
-for _id in BUILT_IN:
+for _id in (*BUILT_IN, *OLDER_VERSIONS):
     register_with_pettingzoo(_id, has_module=True)
 
 
 def list_envs() -> list[str]:
-    """The ids that `make` knows."""
+    """The ids that `make` knows, except for older versions of the built-in games."""
     return sorted(_factories)
 
 
@@ -49,6 +76,9 @@ def registered_by(action: Callable[[], object]) -> list[str]:
 
 
 def factory_of(env_id: str) -> Factory:
+    older = OLDER_VERSIONS.get(env_id) if isinstance(env_id, str) else None
+    if older and env_id not in _factories:
+        return pkgutil.resolve_name(older)
     factory = _factories[one_of("environment", env_id, list_envs())]
     return pkgutil.resolve_name(factory) if isinstance(factory, str) else factory
 

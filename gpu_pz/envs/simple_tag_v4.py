@@ -1,5 +1,6 @@
 """A drop-in for `mpe2.simple_tag_v4`."""
 
+from gpu_pz.envs._mpe.methods import TagMethods
 from gpu_pz.wrappers._dropin import drop_in
 
-env, parallel_env, raw_env = drop_in(__name__)
+env, parallel_env, raw_env = drop_in(__name__, methods=TagMethods)

@@ -1,0 +1,1 @@
+"""What the multi-agent particle environments (MPE) have in common."""

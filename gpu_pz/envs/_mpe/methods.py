@@ -1,0 +1,78 @@
+"""What mpe2's envs offer beyond PettingZoo's API, as mixins for the drop-in modules."""
+
+from typing import Any
+
+import numpy as np
+
+from gpu_pz import Env
+from gpu_pz._arrays import to_host
+from gpu_pz._checks import INT32_MAX, whole_number
+from gpu_pz.envs._mpe.scenario import SPREAD_STAGES, TAG_STAGES
+
+
+class Methods:
+    """Gives one env's `benchmark_data` the original's types. A batch keeps its arrays."""
+
+    batch: Env
+
+    def _infos(self, stepped: bool) -> dict[str, dict[str, Any]]:
+        infos: dict[str, dict[str, Any]] = super()._infos(stepped)  # type: ignore[misc]
+        if stepped and self.batch._origin.options.get("benchmark_data"):
+            for agent, info in infos.items():
+                # A scenario with nothing to report gives an empty dict.
+                info["benchmark_data"] = self._as_original(agent, info.get("benchmark_data", {}))
+        return infos
+
+    def _as_original(self, agent: str, data: Any) -> Any:
+        return data
+
+
+class AdversaryMethods(Methods):
+    def _as_original(self, agent: str, data: Any) -> Any:
+        return float(data[0]) if agent == "adversary_0" else tuple(data.tolist())
+
+
+class CryptoMethods(Methods):
+    def _as_original(self, agent: str, data: Any) -> Any:
+        return tuple(np.split(data, 2))
+
+
+class _Curriculum(Methods):
+    _last_stage: int
+    # As in the original, the stage is counted even where curriculum=False leaves it unused.
+    _unused_stage = 0
+
+    @property
+    def curriculum_stage(self) -> int:
+        """The current stage, from 0. If envs have stages of their own, the lowest."""
+        return int(self._stages().min())
+
+    def advance_curriculum(self) -> None:
+        """Moves on by a stage, unless this is the last."""
+        self._set_stages(self._stages() + 1)
+
+    def set_curriculum_stage(self, stage: int) -> None:
+        """Moves to `stage`, or to the nearest that there is."""
+        self._set_stages(whole_number("stage", stage, low=-INT32_MAX))
+
+    def _stages(self) -> Any:
+        return to_host(self.batch.params.get("curriculum_stage", self._unused_stage))
+
+    def _set_stages(self, stages: Any) -> None:
+        stages = np.clip(stages, 0, self._last_stage)
+        if "curriculum_stage" in self.batch.params:
+            self.batch.params["curriculum_stage"] = stages
+        else:
+            self._unused_stage = int(stages)
+
+
+class TagMethods(_Curriculum):
+    _last_stage = TAG_STAGES - 1
+
+
+class SpreadMethods(_Curriculum):
+    _last_stage = SPREAD_STAGES - 1
+
+    def _as_original(self, agent: str, data: Any) -> Any:
+        reward, collisions, total_gap, covered = data.tolist()
+        return reward, int(collisions), total_gap, int(covered)

@@ -1,0 +1,6 @@
+"""A drop-in for `mpe2.simple_tag_v3`, from mpe2 1.1."""
+
+from gpu_pz.envs._mpe.methods import TagMethods
+from gpu_pz.wrappers._dropin import drop_in
+
+env, parallel_env, raw_env = drop_in(__name__, methods=TagMethods)
