@@ -25,7 +25,9 @@ void for_each_tile(const Args& args, Job job) {
 
 }  // namespace gpz
 
-extern "C" __global__ void __launch_bounds__(gpz::THREADS) gpz_step(const gpz::Args args) {
+// With no least number of blocks, ptxas spills a few registers to fit one more on a multiprocessor.
+extern "C" __global__ void __launch_bounds__(gpz::THREADS, gpz::max(512 / gpz::THREADS, 1))
+    gpz_step(const gpz::Args args) {
   gpz::for_each_tile(args, [](const gpz::Group& g) { gpz::advance(g); });
 }
 
