@@ -8,7 +8,7 @@ import numpy as np
 from gpu_pz._arguments import ACTION_TYPES
 from gpu_pz._schema import Schema
 
-_BAD_ACTION, _BAD_INDEX = 1, 2
+_BAD_ACTION, _BAD_INDEX, _WRITE_WHILE_LOOKING = 1, 2, 4
 
 
 def explain_fault(record: Sequence[int], schema: Schema, num_envs: int) -> Exception:
@@ -20,6 +20,11 @@ def explain_fault(record: Sequence[int], schema: Schema, num_envs: int) -> Excep
         field, index, size = ctypes.string_at(details[0]).decode(), *details[1:3]
         return IndexError(
             f"The rules of {name} use index {index} of {field!r}, whose size is {size}"
+        )
+    if kind == _WRITE_WHILE_LOOKING:
+        return RuntimeError(
+            f"The rules of {name} write to a field in observe or another function with a "
+            "const World. Those run for many agents at once, and may only read"
         )
     return RuntimeError(
         f"The rules of {name} are cooperative but write outside w.each and w.once, "

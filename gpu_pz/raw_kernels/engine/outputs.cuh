@@ -32,6 +32,7 @@ inline void write_observations(const Group& g, i64 row, ObsValue* all_obs,
     });
     barrier();
   }
+  const OnlyLooking only_looking(g);
   ObsValue* obs = all_obs + row * NUM_AGENTS * OBS_SIZE;
   const auto observe = [&](int lane, int agent, ObsValue* values) {
     const World w(g, lane, ALONE);
@@ -78,8 +79,11 @@ void write_per_agent(const Group& g, T* output, i64 row, Value value) {
 // What the next decision needs.
 inline void write_decision(const Group& g, i64 row) {
   const Args& args = g.args;
-  write_per_agent(g, args.alive, row, [&](int lane, int a) { return is_alive(g, lane, a); });
-  write_per_agent(g, args.acting, row, [&](int lane, int a) { return is_acting(g, lane, a); });
-  write_action_masks(g, row);
+  {
+    const OnlyLooking only_looking(g);
+    write_per_agent(g, args.alive, row, [&](int lane, int a) { return is_alive(g, lane, a); });
+    write_per_agent(g, args.acting, row, [&](int lane, int a) { return is_acting(g, lane, a); });
+    write_action_masks(g, row);
+  }
   write_observations(g, row, args.obs, args.global_state);
 }

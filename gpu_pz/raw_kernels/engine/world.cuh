@@ -3,6 +3,34 @@
 // Who runs a piece of the rules: one thread alone, or all of a block together.
 enum Company : bool { ALONE, TOGETHER };
 
+#if GPZ_DEBUG
+inline u64 checksum(const Tile& tile) {
+  u64 sum = 0;
+  for (u64 at = 0, word; at < sizeof(Tile); at += sizeof(word)) {
+    __builtin_memcpy(&word, reinterpret_cast<const u8*>(&tile) + at, sizeof(word));
+    sum = (sum ^ sum >> 32) * GOLDEN_RATIO + word;
+  }
+  return sum;
+}
+#endif
+
+// While one of these lives, the rules only look. A const World cannot see to that by itself, since
+// its scalar fields are references.
+struct OnlyLooking {
+#if GPZ_DEBUG
+  const Group& g;
+  const u64 before = checksum(g.tile);
+
+  explicit OnlyLooking(const Group& g) : g(g) {}
+  ~OnlyLooking() {
+    if (before != checksum(g.tile) && !g.args.fault->kind)
+      *g.args.fault = {WRITE_WHILE_LOOKING, {}};
+  }
+#else
+  explicit OnlyLooking(const Group&) {}
+#endif
+};
+
 class WorldBase {
   const Group& group_;
   const i64 env_;
@@ -67,21 +95,14 @@ class WorldBase {
   // The CPU would never show it; a checksum of the tile does.
   void forbid_unseen_writes() const {
     Fault& fault = *group_.args.fault;
-    if (together_ && checksum_ != checksum() && !fault.kind) fault = {WRITE_OUTSIDE_EACH, {}};
+    if (together_ && checksum_ != checksum(group_.tile) && !fault.kind) fault = {WRITE_OUTSIDE_EACH, {}};
   }
 
  private:
   mutable u64 checksum_ = 0;
 
   void allow_writes_so_far() const {
-    if (together_) checksum_ = checksum();
-  }
-
-  u64 checksum() const {
-    const u8* bytes = reinterpret_cast<const u8*>(&group_.tile);
-    u64 sum = 0;
-    for (u64 i = 0; i < sizeof(Tile); ++i) sum = sum * GOLDEN_RATIO + bytes[i];
-    return sum;
+    if (together_) checksum_ = checksum(group_.tile);
   }
 #else
   void forbid_unseen_writes() const {}
