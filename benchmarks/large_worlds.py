@@ -81,15 +81,15 @@ def time_original() -> float | None:
 
 
 def peak_bytes(options: dict[str, Any]) -> int:
-    """All that one env on the CPU allocates to take a step, its working memory included."""
+    """An env's share of all that a small batch on the CPU allocates, working memory included."""
     tracemalloc.start()
-    with gpu_pz.make("tag_continuous_v0", device="cpu", **options) as env:
+    with gpu_pz.make("tag_continuous_v0", 16, device="cpu", num_threads=1, **options) as env:
         tracemalloc.reset_peak()
         env.reset(seed=0)
         env.step(env.sample_actions())
         peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return peak
+    return peak // 16
 
 
 def measure(num_agents: int, device: str, threads: int) -> dict[str, Any]:

@@ -1,0 +1,208 @@
+"""Plays an environment in several ways that must all agree.
+
+Each check returns a complaint, or None if it has none.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from gpu_pz import _nvrtc
+from gpu_pz._checks import real_number, whole_number
+from gpu_pz._devices import cuda_obstacle
+from gpu_pz._env import Env
+from gpu_pz._registry import spec_of
+from gpu_pz._schema import Schema, total_bytes
+from gpu_pz._spec import Spec
+from gpu_pz.testing._play import (
+    Trial,
+    first_true,
+    frame_difference,
+    frame_of,
+    place,
+    play_difference,
+)
+from gpu_pz.testing._reference import Reference, reference_difference
+
+# More than one tile of the CPU's, unless the outputs of so many would be slow to compare.
+_FEWEST_ENVS, _MOST_ENVS, _BYTES_A_FRAME = 3, 67, 2**18
+_DECISION = ("obs", "alive", "acting", "action_mask", "global_state")
+_UNSET = "a static variable, or a local variable or scratch field that is read before it is set"
+
+
+def _advise(difference: str | None, advice: str) -> str | None:
+    return difference and f"{difference} {advice}"
+
+
+def _debug_mode(trial: Trial) -> str | None:
+    """Comes first, since a bad index could crash any other build."""
+    env, step = trial.make(debug=True, backwards=True), 0
+    try:
+        for _ in trial.play(env):
+            step += 1
+    except (IndexError, RuntimeError, ValueError) as error:
+        return f"{error} (noticed at step {step})."
+    return None
+
+
+def _bounds(env: Env) -> dict[str, tuple[NDArray[Any], NDArray[Any]]]:
+    """The least and greatest value of each output. Observations' padding must be zero."""
+    schema = env._schema
+    low, high = np.zeros((2, *schema.per_agent(schema.observation).shape))
+    for row, agent in enumerate(env.agents):
+        box: spaces.Box = env.observation_space(agent)
+        low[row, : len(box.low)], high[row, : len(box.low)] = box.low, box.high
+    joined = schema.global_state_space()
+    bounds = {"obs": (low, high), "global_state": (joined.low, joined.high)}
+    bounds |= {f"final_{name}": pair for name, pair in bounds.items()}
+    for name, field in env._spec.info.items():
+        least = np.asarray(-np.inf if field.low is None else field.low)
+        bounds[f"info.{name}"] = least, np.asarray(np.inf if field.high is None else field.high)
+    return {**bounds, "reward": (np.array(-np.inf), np.array(np.inf))}
+
+
+def _spaces(trial: Trial) -> str | None:
+    env = trial.make()
+    bounds = _bounds(env)
+    for step, frame in enumerate(trial.play(env)):
+        for name, (low, high) in bounds.items():
+            values = frame[name]
+            if at := first_true(~((values >= low) & (values <= high) & np.isfinite(values))):
+                least, most = (np.broadcast_to(bound, values.shape)[at] for bound in (low, high))
+                return (
+                    f"At step {step}, {place(name, at)} is {values[at]!s}, "
+                    f"but must be finite and from {least:g} to {most:g}."
+                )
+    return None
+
+
+def _leaving(trial: Trial) -> str | None:
+    frames = trial.play(trial.make())
+    before = next(frames)["alive"]
+    for step, frame in enumerate(frames, start=1):
+        if at := first_true(frame["alive"] & ~before & ~frame["done"][:, None]):
+            return (
+                f"At step {step}, {place('alive', at)} is true again within an episode. "
+                "Use `acting` for agents who come back."
+            )
+        before = frame["alive"]
+    return None
+
+
+def _determinism(trial: Trial) -> str | None:
+    difference = play_difference(trial.play(trial.make()), trial.play(trial.make()))
+    return _advise(difference, f"One seed gives two games. Look for {_UNSET}.")
+
+
+def _outputs_written(trial: Trial) -> str | None:
+    difference = play_difference(trial.play(trial.make()), trial.play(trial.make(), dirt=0x55))
+    return _advise(difference, "It depends on what the buffer held before.")
+
+
+def _batch_size(trial: Trial) -> str | None:
+    last = trial.num_envs - 1
+    for first, size, threads in ((last, 1, 1), (1, last, 2)):
+        part = trial.make(num_envs=size, first_env=first, num_threads=threads)
+        if difference := play_difference(trial.play(trial.make()), trial.play(part), first):
+            return f"{difference} It differs in a batch of {size}. Look for {_UNSET}."
+    return None
+
+
+def _pure_observation(trial: Trial) -> str | None:
+    env = trial.make()
+    for step, frame in enumerate(trial.play(env)):
+        again = frame_of(env, env.reset(mask=np.zeros(env.num_envs, bool)))
+        lasting = {k: v for k, v in again.items() if k in _DECISION or k.startswith("state.")}
+        if difference := frame_difference(frame, lasting):
+            return (
+                f"At step {step}, {difference} when observed again. Observations may depend only "
+                "on state, parameters and what `prepare` puts in scratch, and may change no state."
+            )
+    return None
+
+
+def _scratch_and_order(trial: Trial) -> str | None:
+    """One build tries both. Another is compiled only to tell which is at fault."""
+    backwards = trial.make(debug=True, backwards=True)
+    difference = play_difference(trial.play(trial.make()), trial.play(backwards))
+    if difference is None:
+        return None
+    if unset := play_difference(trial.play(trial.make()), trial.play(trial.make(debug=True))):
+        return f"{unset} It differs in debug mode, which spoils scratch. Look for {_UNSET}."
+    return (
+        f"{difference} It differs when `each` runs backwards: one index writes what another "
+        "reads or writes."
+    )
+
+
+def _nvrtc_compiles(trial: Trial) -> str | None:
+    try:
+        _nvrtc.compile_source(trial.make().kernel.source)
+    except _nvrtc.NvrtcError as error:
+        return str(error)
+    return None
+
+
+def _gpu(trial: Trial) -> str | None:
+    on_gpu = trial.make(device="cuda")
+    difference = play_difference(trial.play(trial.make()), trial.play(on_gpu))
+    return _advise(difference, "The first value is the CPU's and the second the GPU's.")
+
+
+def check_env(
+    spec: Spec | str,
+    reference: Reference | None = None,
+    *,
+    steps: int = 100,
+    seed: int = 0,
+    tolerance: float = 1e-5,
+    cuda: bool = True,
+) -> dict[str, str]:
+    """Raises AssertionError, naming the step and field, at the first fault in an environment.
+
+    Args:
+        spec: A Spec, or a registered id.
+        reference: One step in plain Python. It takes one env's World as a dict, and its actions.
+            It returns state fields and TimeStep fields by name, and those are compared.
+        steps: How many steps of random play each check takes.
+        seed: The seed of that play.
+        tolerance: How far a float may be from the reference's, relatively and absolutely.
+        cuda: Whether to compile with NVRTC and run on a GPU, where they are present.
+
+    Returns:
+        For each check, "passed" or "skipped: " and the reason.
+    """
+    spec = spec if isinstance(spec, Spec) else spec_of(spec, {})
+    tolerance = real_number("tolerance", tolerance, low=0)
+    fitting = _BYTES_A_FRAME // total_bytes(Schema(spec).outputs().values())
+    num_envs = min(max(fitting, _FEWEST_ENVS), _MOST_ENVS)
+    trial = Trial(spec, num_envs, whole_number("steps", steps, low=2), seed)
+    checks: dict[str, Callable[[Trial], str | None]] = {
+        "debug mode": _debug_mode,
+        "spaces": _spaces,
+        "leaving": _leaving,
+        "determinism": _determinism,
+        "outputs written": _outputs_written,
+        "batch size": _batch_size,
+        "pure observation": _pure_observation,
+        "scratch and order": _scratch_and_order,
+        "reference": lambda _: reference and reference_difference(trial, reference, tolerance),
+        "NVRTC": _nvrtc_compiles,
+        "GPU": _gpu,
+    }
+    obstacles = {"reference": None if reference else "none was given."}
+    if cuda:
+        obstacles["NVRTC"] = None if _nvrtc.version() else "CuPy or NVRTC is not installed."
+        obstacles["GPU"] = cuda_obstacle()
+    else:
+        obstacles |= dict.fromkeys(("NVRTC", "GPU"), "cuda is False.")
+    report = {}
+    for name, check in checks.items():
+        obstacle = obstacles.get(name)
+        if not obstacle and (complaint := check(trial)):
+            raise AssertionError(f"{spec.name} fails the check {name!r}. {complaint}")
+        report[name] = f"skipped: {obstacle}" if obstacle else "passed"
+    return report
