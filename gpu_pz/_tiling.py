@@ -78,8 +78,8 @@ class Tiling:
         return min(tiles, _MOST_BLOCKS_WITH_A_WORKSPACE) if self.workspace_tile_bytes else tiles
 
 
-def choose_tiling(schema: Schema, threads: int = 128, most_lanes: int = _MOST_LANES) -> Tiling:
-    """`threads` and `most_lanes` are powers of two, and are there for benchmarks to sweep."""
+def choose_tiling(schema: Schema, threads: int = 128, lanes: int | None = None) -> Tiling:
+    """`threads` and `lanes` are for benchmarks to sweep: powers of two, lowered until they fit."""
     own, shared = lane_fields(schema), uniform_fields(schema)
     padding = 64 + 8 * (len(own) + len(shared))
 
@@ -91,11 +91,14 @@ def choose_tiling(schema: Schema, threads: int = 128, most_lanes: int = _MOST_LA
         return Tiling(threads, 1, 1, -(-tile_bytes(1) // 64) * 64 if too_large else 0)
 
     observation_bytes = total_bytes([schema.per_agent(schema.observation)])
-    lanes = min(threads, most_lanes)
-    while lanes > 32 and (
-        tile_bytes(lanes) > _ROOMY_TILE or lanes * observation_bytes > _OBSERVATION_BYTES_A_BLOCK
-    ):
-        lanes //= 2
+    if lanes is None:
+        lanes = threads
+        while lanes > 32 and (
+            tile_bytes(lanes) > _ROOMY_TILE
+            or lanes * observation_bytes > _OBSERVATION_BYTES_A_BLOCK
+        ):
+            lanes //= 2
+    lanes = min(lanes, threads, _MOST_LANES)
     while tile_bytes(lanes) > _TILE_BUDGET:
         lanes //= 2
     cpu_lanes = next((n for n in (64, 32) if tile_bytes(n) <= _CPU_TILE_BUDGET), 16)
