@@ -24,12 +24,13 @@ def draw(scene: Scene, dynamic_rescaling: bool) -> NDArray[np.uint8]:
         painter.ring(disc, radius)
     for start, end in scene.guides:
         painter.guide(start, end)
-    for landmark in sorted(scene.landmarks, key=lambda disc: -disc.radius):
-        painter.landmark(landmark)
     for agent in scene.agents:
         painter.trail(agent)
     for agent in scene.agents:
         painter.agent(agent)
+    # Those that can be entered are translucent, and would be lost under a large agent.
+    for landmark in sorted(scene.landmarks, key=lambda disc: not disc.solid):
+        painter.landmark(landmark)
     for disc in scene.landmarks + scene.agents:
         painter.labels(disc)
     painter.captions(f"step {scene.step}", scene.note)
@@ -85,9 +86,9 @@ class _Painter:
 
     def agent(self, disc: Disc) -> None:
         (center, radius), color = self._place(disc), _color(disc)
-        # Agents that pass through things must not hide them.
-        fill = color if disc.solid else faded(color, 0.85)
-        self.canvas.circle(center, radius, fill, outline=mix(color, Palette.INK, 0.45), width=0.007)
+        self.canvas.circle(
+            center, radius, color, outline=mix(color, Palette.INK, 0.45), width=0.007
+        )
 
     def labels(self, disc: Disc) -> None:
         (x, y), radius = self._place(disc)
