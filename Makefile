@@ -9,13 +9,21 @@ CUDA_MAJOR = $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: \([0-9]*
 CUDA_EXTRA = $(if $(CUDA_MAJOR),$(if $(filter 12,$(CUDA_MAJOR)),cuda12,cuda13))
 CC_EXTRA = $(if $(shell command -v g++ || command -v c++ || command -v clang++),,cc)
 
-.PHONY: demo test hashes lint format
+.PHONY: demo test test-cuda gpu-check hashes lint format
 
 demo: .venv/demo.done
 	$(BIN)/gpu-pz bench cartpole_v1 simple_tag_v4 overcooked_v0
 
 test: .venv/dev.done
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 8 --dist loadfile
+
+# The CUDA path with no GPU: the sanitisers, the long emulated runs and a rehearsal of gpu-check.
+test-cuda: .venv/dev.done
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 8 -m thorough tests/cuda
+
+# Installs nothing, so that it runs with no network: in .venv if there is one, else in $(PYTHON).
+gpu-check:
+	$(or $(wildcard $(BIN)/python),$(PYTHON)) -m tests.cuda.gpu_check $(ARGS)
 
 # After adding a game. A hash that changes means that its rules did.
 hashes: .venv/dev.done
