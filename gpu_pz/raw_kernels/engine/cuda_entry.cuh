@@ -13,28 +13,37 @@ Tile& tile_of_block(const Args& args) {
   }
 }
 
+// Only blocks with a workspace are fewer than the tiles. The others get no loop, which would keep
+// values in registers for a second pass that never comes.
 template <class Job>
 void for_each_tile(const Args& args, Job job) {
   Tile& tile = tile_of_block(args);
   for (i64 first = i64(blockIdx.x) * LANES; first < args.num_envs;
        first += i64(gridDim.x) * LANES) {
     job(Group{args, tile, first, int(min<i64>(LANES, args.num_envs - first))});
+    if (!TILE_IN_WORKSPACE) return;
     barrier();
   }
 }
 
+// Left to itself, the assembler spills to fit more blocks on a multiprocessor. Aiming at 1,024
+// threads allows each 64 registers, or more where an H100's shared memory holds fewer blocks.
+constexpr i64 SHARED_BYTES = (TILE_IN_WORKSPACE ? 0 : sizeof(Tile)) + STAGE_BYTES;
+constexpr int RESIDENT_BLOCKS = int(min<i64>(1024 / THREADS, 228 * 1024 / (SHARED_BYTES + 1024)));
+
 }  // namespace gpz
 
-// With no least number of blocks, ptxas spills a few registers to fit one more on a multiprocessor.
-extern "C" __global__ void __launch_bounds__(gpz::THREADS, gpz::max(512 / gpz::THREADS, 1))
-    gpz_step(const gpz::Args args) {
+#define GPZ_KERNEL extern "C" __global__ void __launch_bounds__(gpz::THREADS, gpz::RESIDENT_BLOCKS)
+
+// __grid_constant__ lets a function that is not inlined read the argument where it lies.
+GPZ_KERNEL gpz_step(const __grid_constant__ gpz::Args args) {
   gpz::for_each_tile(args, [](const gpz::Group& g) { gpz::advance(g); });
 }
 
-extern "C" __global__ void __launch_bounds__(gpz::THREADS) gpz_check(const gpz::Args args) {
+GPZ_KERNEL gpz_check(const __grid_constant__ gpz::Args args) {
   gpz::for_each_tile(args, [](const gpz::Group& g) { gpz::check_actions(g); });
 }
 
-extern "C" __global__ void __launch_bounds__(gpz::THREADS) gpz_sample(const gpz::Args args) {
+GPZ_KERNEL gpz_sample(const __grid_constant__ gpz::Args args) {
   gpz::for_each_tile(args, [](const gpz::Group& g) { gpz::sample_actions(g); });
 }

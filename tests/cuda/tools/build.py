@@ -29,8 +29,8 @@ def missing():
 
 
 def entry_points(source):
-    """The names of a source's __global__ functions."""
-    return re.findall(r"__global__\b[^;{]*?(\w+)\([^()]*\)\s*\{", source)
+    """The names of a source's kernels: the functions that take an `Args` by value."""
+    return re.findall(r"(\w+)\([\w :]*\bArgs args\)", source)
 
 
 def runtime(*parts):

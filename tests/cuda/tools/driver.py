@@ -6,6 +6,7 @@ are imported; so the stub needs a process of its own, and the CuPy release that 
 CuPy's own elementwise kernels do not run.
 """
 
+import contextlib
 import ctypes
 import functools
 import inspect
@@ -15,6 +16,7 @@ import sys
 import time
 import traceback
 from dataclasses import dataclass, replace
+from unittest import mock
 
 import numpy as np
 
@@ -80,6 +82,13 @@ class Driver:
         self.launches = []
         self.run = emulator.Launch.run
 
+    @contextlib.contextmanager
+    def skipping_nvrtc(self):
+        """The emulator runs the source, so a test of kernels alone can save that second."""
+        name = "cupy.cuda.compiler._compile_using_nvrtc_no_warning"
+        with mock.patch(name, lambda source, *options: (source.encode(), None)):
+            yield
+
     def finish(self):
         """Runs all queued work, and raises the first thing that went wrong since the last call."""
         self._timeline.wait(*self._timeline.pending)
@@ -111,7 +120,7 @@ class Driver:
         return {"name": name, "major": 9, "minor": 0, "totalGlobalMem": self.memGetInfo()[1]}
 
     def memGetInfo(self):
-        return 2**30, 2**30
+        return 2**30, 2**32
 
     def driverGetVersion(self):
         return 13000

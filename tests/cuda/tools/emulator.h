@@ -26,6 +26,7 @@ struct Launch {
   unsigned grid, block;
   unsigned reverse;  // Runs the last block first.
   unsigned seed;     // Decides the order of a block's threads between barriers.
+  unsigned skipped;  // Leaves out this many blocks, those that would run first.
 };
 
 // Where the running thread stands.

@@ -10,6 +10,7 @@ from . import build
 
 POISON = 0xCD
 ALIGNMENT = 256  # As cudaMalloc gives.
+_MOST_POISONED = 2**28
 
 ACCESS = np.dtype(
     [(name, np.uint64) for name in ("instruction", "address")]
@@ -27,7 +28,9 @@ class KernelError(Exception):
 
 def allocate(size):
     """Poisoned bytes, aligned as device memory is, with unowned bytes on both sides."""
-    raw = np.full(size + 3 * ALIGNMENT, POISON, np.uint8)
+    # A huge buffer is left untouched, so that only the pages in use take memory.
+    raw = np.empty(size + 3 * ALIGNMENT, np.uint8)
+    raw[:_MOST_POISONED] = POISON
     start = ALIGNMENT + -raw.ctypes.data % ALIGNMENT
     return raw[start : start + size]
 
@@ -43,14 +46,14 @@ class Launch:
     args: bytes = field(repr=False)
     memory: dict = field(repr=False)
 
-    def run(self, *, reverse=False, seed=0, record=False):
+    def run(self, *, reverse=False, seed=0, skipped=0, record=False):
         """Returns the accesses to `memory` if asked to record them, as an array of `ACCESS`."""
         runtime = _runtime()
         ranges = [(start, start + data.size) for start, data in sorted(self.memory.items())]
         watched = np.array(ranges, np.uint64).tobytes()
         runtime.emu_watch(watched, ctypes.c_size_t(len(ranges)), record)
         kernel = ctypes.pointer(_kernel(self.source, self.name))
-        launch = _Launch(kernel, self.args, self.grid, self.block, reverse, seed)
+        launch = _Launch(kernel, self.args, self.grid, self.block, reverse, seed, skipped)
         if failure := runtime.emu_launch(ctypes.byref(launch)):
             raise KernelError(f"{self.name}: {failure.decode()}")
         count = ctypes.c_size_t()
@@ -79,7 +82,7 @@ class _Launch(ctypes.Structure):
     _fields_ = (
         ("kernel", ctypes.POINTER(_Kernel)),
         ("args", ctypes.c_char_p),
-        *((name, ctypes.c_uint) for name in ("grid", "block", "reverse", "seed")),
+        *((name, ctypes.c_uint) for name in ("grid", "block", "reverse", "seed", "skipped")),
     )
 
 

@@ -196,7 +196,7 @@ extern "C" const char* emu_launch(const emu::Launch* launch) {
   fenv_t callers_arithmetic;
   fegetenv(&callers_arithmetic);
   flush_subnormals();
-  for (unsigned turn = 0; turn < launch->grid && !*failure; ++turn) {
+  for (unsigned turn = launch->skipped; turn < launch->grid && !*failure; ++turn) {
     here.block = launch->reverse ? launch->grid - 1 - turn : turn;
     run_block(order, random);
   }

@@ -4,6 +4,7 @@ import functools
 import importlib
 import inspect
 import multiprocessing
+import traceback
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from importlib import metadata
@@ -40,6 +41,17 @@ def on_stub_driver(test):
     return proxy
 
 
+def on_emulator(test):
+    """As `on_stub_driver`, without NVRTC."""
+
+    @functools.wraps(test)
+    def skipping(stub, **arguments):
+        with stub.skipping_nvrtc():
+            test(stub, **arguments)
+
+    return on_stub_driver(skipping)
+
+
 @functools.cache
 def _distributions():
     return metadata.packages_distributions()
@@ -60,8 +72,16 @@ def _run(module, name, arguments):
     for stage in (lambda: test(stub, **arguments), stub.finish):
         try:
             stage()
-        except (Exception, pytest.fail.Exception):
-            # Plain asserts explain nothing outside pytest's own process, so show the variables.
-            report = pytest.ExceptionInfo.from_current().getrepr(showlocals=True, style="short")
-            reports.insert(0, str(report))
-    return "\n\n".join(reports) or None
+        except (Exception, pytest.fail.Exception) as error:
+            reports.insert(0, traceback.format_exc() + _variables(error, test))
+    return "\n".join(reports) or None
+
+
+def _variables(error, test):
+    """A plain assert explains nothing outside pytest's own process, so show the test's values."""
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    code = inspect.unwrap(test).__code__
+    values = next((frame.f_locals for frame in frames if frame.f_code is code), {})
+    return "".join(
+        f"  {name} = {' '.join(repr(value).split()):.600}\n" for name, value in values.items()
+    )

@@ -1,0 +1,259 @@
+"""`make gpu-check`: everything that needs a GPU, within eight minutes, into one JSON report.
+
+Each job is a process with a time limit, so that a crash or a hang costs that job alone. The report
+is rewritten after every stage.
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from xml.etree import ElementTree
+
+from gpu_pz._registry import BUILT_IN, spec_of
+from gpu_pz._schema import Schema, total_bytes
+from tests.cuda.measure import HEADLINE_GAMES
+
+ROOT = Path(__file__).parents[2]
+FORMAT_VERSION = 1
+HARDWARE_TESTS = "tests/cuda/test_hardware.py"
+SIZES = (1024, 4096, 65_536, 2**20)
+SWEEP_SIZES = (4096, 2**20)
+MOST_BATCH_BYTES = 4 * 2**30
+
+PASSED, FAILED, OUT_OF_TIME, NOT_INSTALLED = "passed", "failed", "out of time", "not installed"
+
+
+class Check:
+    """A stage is a method that returns its part of the report, with a list of "jobs"."""
+
+    def __init__(self, games, rehearsal):
+        self.games = sorted(games, key=lambda game: game not in HEADLINE_GAMES)
+        self.rehearsal = rehearsal
+        self.timing_seconds = 0.01 if rehearsal else 0.2
+        self.deadline = 0.0
+        self.copy_bytes_per_second = None
+
+    def stages(self):
+        """With each one's weight in the time that is left when it starts."""
+        return [
+            (self.hashes, 3),
+            (self.hardware_tests, 5),
+            (self.copy_bandwidth, 1),
+            (self.benchmarks, 5),
+            (self.memcheck, 2),
+            (self.racecheck, 2),
+            (self.launch_shapes, 3),
+            (self.suite, 5),
+        ]
+
+    def hashes(self):
+        """Side by side, which also fills the caches of compiled code for the other stages."""
+        commands = [self.python("gpu_pz", "check", game, "--json") for game in self.games]
+        with ThreadPoolExecutor(min(os.cpu_count(), 8)) as pool:
+            jobs = list(pool.map(self.run, commands))
+        reports = [report for job in jobs for report in take_json(job)]
+        hashes = {}
+        for report in reports:
+            for device, results in report.pop("hashes").items():
+                hashes.setdefault(device, {}).update(results)
+        machine = {key: reports[0][key] for key in ("software", "devices", "advice") if reports}
+        return {**machine, "hashes": hashes, "jobs": jobs}
+
+    def hardware_tests(self):
+        return self.pytest(HARDWARE_TESTS, "-k", self.selection())
+
+    def copy_bandwidth(self):
+        size = 2**20 if self.rehearsal else 2**30
+        job = self.run(self.python("tests.cuda.measure", "bandwidth", size))
+        for row in take_json(job):
+            self.copy_bytes_per_second = row["bytes_per_second"]
+        return {"bytes_per_second": self.copy_bytes_per_second, "jobs": [job]}
+
+    def benchmarks(self):
+        def command(game):
+            sizes = [f"--num-envs={size}" for size in self.sizes(game, SIZES)]
+            options = ("--device=cuda", "--out", "--json", f"--seconds={self.timing_seconds}")
+            return self.python("gpu_pz", "bench", game, *sizes, *options)
+
+        jobs = [self.run(command(game)) for game in self.games]
+        rows = [self.with_share(row) for job in jobs for rows in take_json(job) for row in rows]
+        return {"results": rows, "jobs": jobs}
+
+    def memcheck(self):
+        return self.sanitize("memcheck")
+
+    def racecheck(self):
+        return self.sanitize("racecheck")
+
+    def launch_shapes(self):
+        # The headline games, and one with a block to an env.
+        large = [game for game in self.games if spec_of(game, {}).cooperative]
+        jobs = [
+            self.run(
+                self.python("tests.cuda.measure", "sweep", game, self.timing_seconds)
+                + [str(size) for size in self.sizes(game, SWEEP_SIZES)]
+            )
+            for game in self.games
+            if game in (*HEADLINE_GAMES, *large[:1])
+        ]
+        rows = [self.with_share(row) for job in jobs for row in take_json(job)]
+        ranked = sorted(rows, key=lambda row: row["env_steps_per_second"])
+        fastest = {(row["env"], row["num_envs"]): row for row in ranked}
+        return {"fastest": list(fastest.values()), "results": rows, "jobs": jobs}
+
+    def suite(self):
+        """Every other test that takes the `device` fixture."""
+        tests = "tests/test_hashes.py" if self.rehearsal else "tests"
+        return self.pytest(tests, f"--ignore={HARDWARE_TESTS}", "-k", self.selection())
+
+    def sanitize(self, tool):
+        toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "bin")
+        program = shutil.which("compute-sanitizer") or shutil.which(
+            "compute-sanitizer", path=toolkit
+        )
+        if not program:
+            return {"jobs": [{"command": "compute-sanitizer", "status": NOT_INSTALLED}]}
+        tour = self.python("tests.cuda.measure", "tour", *self.games)
+        job = self.run([program, "--tool", tool, "--error-exitcode", "1", *tour])
+        return {"jobs": [job]}
+
+    def selection(self):
+        left_out = [game for game in BUILT_IN if game not in self.games]
+        left_out += ["65537", "2_to_the_31", "toy_"] if self.rehearsal else []
+        return " and ".join(f"not {word}" for word in left_out)
+
+    def sizes(self, game, wanted):
+        """The largest are halved until the batch takes at most `MOST_BATCH_BYTES`."""
+        schema = Schema(spec_of(game, {}))
+        fields = [*schema.outputs(False, False).values(), *(item.field for item in schema.stored)]
+        fitting = MOST_BATCH_BYTES // total_bytes(fields)
+        most = 64 if self.rehearsal else 2 ** (fitting.bit_length() - 1)
+        return sorted({min(size, most) for size in wanted})
+
+    def with_share(self, row):
+        limit = self.copy_bytes_per_second
+        return {**row, "share_of_copy_bandwidth": limit and row["bytes_per_second"] / limit}
+
+    def python(self, *arguments):
+        stub = ["tests.cuda.rehearse"] if self.rehearsal else []
+        return [sys.executable, "-m", *stub, *map(str, arguments)]
+
+    def pytest(self, *arguments):
+        with tempfile.TemporaryDirectory() as folder:
+            results = Path(folder, "results.xml")
+            options = (
+                "-m",
+                "gpu",
+                "-q",
+                "--continue-on-collection-errors",
+                f"--junitxml={results}",
+            )
+            job = self.run(self.python("pytest", *options, *arguments))
+            # A test that was interrupted has no name.
+            named = ".//testcase[@name]"
+            cases = ElementTree.parse(results).findall(named) if results.exists() else ()
+            outcomes = {"passed": 0, "skipped": {}, "failure": {}, "error": {}}
+            for case in cases:
+                name = f"{case.get('classname')}::{case.get('name')}"
+                marks = [mark for mark in case if mark.tag in outcomes]
+                outcomes["passed"] += not marks
+                for mark in marks:
+                    outcomes[mark.tag][name] = mark.get("message", "")[:1000]
+        if outcomes["failure"] or outcomes["error"]:
+            job["status"] = FAILED
+        return {**outcomes, "jobs": [job]}
+
+    def run(self, command):
+        start = time.monotonic()
+        job = {"command": shlex.join(command), "status": OUT_OF_TIME, "stdout": "", "stderr": ""}
+        if start >= self.deadline:
+            return job
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "errors": "replace"}
+        with subprocess.Popen(command, cwd=ROOT, start_new_session=True, **pipes) as process:
+            try:
+                output = process.communicate(timeout=self.deadline - start)
+                job["status"] = FAILED if process.returncode else PASSED
+            except subprocess.TimeoutExpired:
+                output = stop(process)
+            except KeyboardInterrupt:
+                stop(process)
+                raise
+        job["stdout"], job["stderr"] = output
+        return {**job, "seconds": round(time.monotonic() - start, 1)}
+
+
+def stop(process):
+    """Interrupts a job first, so that pytest can still write its results. Returns its output."""
+    with contextlib.suppress(ProcessLookupError, subprocess.TimeoutExpired):
+        os.killpg(process.pid, signal.SIGINT)
+        return process.communicate(timeout=3)
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    return process.communicate()
+
+
+def take_json(job):
+    """Moves the JSON values that a job printed out of its output. Any other text stays."""
+    values, decoder = [], json.JSONDecoder()
+    with contextlib.suppress(json.JSONDecodeError):
+        while job["stdout"]:
+            value, end = decoder.raw_decode(job["stdout"])
+            values.append(value)
+            job["stdout"] = job["stdout"][end:].lstrip()
+    return values
+
+
+def run_stage(stage):
+    try:
+        result = stage()
+    except Exception as error:
+        result = {"jobs": [{"command": stage.__name__, "status": FAILED, "stderr": repr(error)}]}
+    for job in result["jobs"]:
+        job.update({name: job[name][-8000:] for name in ("stdout", "stderr") if name in job})
+    statuses = {job["status"] for job in result["jobs"]}
+    worst = next((s for s in (FAILED, OUT_OF_TIME, NOT_INSTALLED) if s in statuses), PASSED)
+    return {"status": worst, **result}
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--games", nargs="+", choices=BUILT_IN, default=BUILT_IN, metavar="ID")
+    parser.add_argument("--report", type=Path, default=ROOT / "build" / "gpu-check.json")
+    parser.add_argument("--seconds", type=float, default=460, help="the limit for the whole run")
+    parser.add_argument("--rehearse", action="store_true", help="tiny sizes on the emulator")
+    options = parser.parse_args(arguments)
+
+    check, start = Check(options.games, options.rehearse), time.monotonic()
+    report = {"version": FORMAT_VERSION, "emulated": options.rehearse, "stages": {}}
+    options.report.parent.mkdir(parents=True, exist_ok=True)
+    stages = check.stages()
+    for index, (stage, weight) in enumerate(stages):
+        now = time.monotonic()
+        share = weight / sum(weight for _, weight in stages[index:])
+        check.deadline = now + share * (start + options.seconds - now)
+        result = report["stages"][stage.__name__] = run_stage(stage)
+        statuses = {result["status"] for result in report["stages"].values()}
+        report["ok"] = stage is stages[-1][0] and statuses <= {PASSED, NOT_INSTALLED}
+        report["seconds"] = round(time.monotonic() - start, 1)
+        options.report.write_text(json.dumps(report, indent=2) + "\n")
+        print(
+            f"{stage.__name__:16}{result['status']:15}{time.monotonic() - now:5.0f} s", flush=True
+        )
+    for advice in report["stages"]["hashes"].get("advice", ()):
+        print(advice)
+    print(f"The report is in {options.report}")
+    return 0 if report["ok"] else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,140 @@
+"""Every game's CUDA kernels, run on the emulator through real CuPy, give the CPU's bits.
+
+Outputs and shared memory start poisoned, threads run in shuffled order, and each access is checked.
+"""
+
+import functools
+import itertools
+
+import numpy as np
+import pytest
+
+from gpu_pz._arguments import ACTION_TYPES, AUTORESET_MODES
+from gpu_pz._hashes import recorded_hashes, trajectory_hash
+from gpu_pz._program import Variant
+from gpu_pz._registry import BUILT_IN
+from tests.cuda import measure
+from tests.cuda.tools import emulator, games, step_traffic
+from tests.cuda.tools.worker import on_emulator
+
+SIZES = (1, 31, 33, 255, 257)
+EVERYTHING = {"final_obs": True, "global_state": True}
+
+
+def run_with(driver, **how):
+    driver.run = functools.partial(emulator.Launch.run, **how)
+
+
+@pytest.mark.parametrize("game", games.ALL)
+@on_emulator
+def test_the_kernels_give_the_cpus_bits(driver, game):
+    """Each size, mode and order at least once. With a block to an env, no size leaves a tail."""
+    sizes = (1, 2, 3, 4, 5) if games.one_block_an_env(game) else SIZES
+    for case, (size, mode) in enumerate(zip(sizes, itertools.cycle(AUTORESET_MODES))):
+        run_with(driver, reverse=case % 2 == 0, seed=case)
+        extras = EVERYTHING if case < 3 else {}
+        games.assert_tour_matches_the_cpu(game, size, "cuda", autoreset=mode, **extras)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("game", games.ALL)
+@on_emulator
+def test_the_kernels_give_the_cpus_bits_at_each_size_in_each_mode_and_order(driver, game):
+    for case, (size, mode, reverse) in enumerate(
+        itertools.product(SIZES, AUTORESET_MODES, (False, True))
+    ):
+        run_with(driver, reverse=reverse, seed=case)
+        extras = EVERYTHING if reverse else {}
+        games.assert_tour_matches_the_cpu(game, size, "cuda", autoreset=mode, **extras)
+
+
+@pytest.mark.parametrize("game", games.ALL)
+@on_emulator
+def test_the_kernels_give_the_cpus_bits_well_into_an_episode(driver, game):
+    size = 2 if games.one_block_an_env(game) else 9
+    games.assert_tour_matches_the_cpu(game, size, "cuda", steps=25, first_env=2**40)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("game", BUILT_IN)
+@on_emulator
+def test_the_kernels_play_the_recorded_game(driver, game):
+    assert trajectory_hash(game, "cuda", "cupy") == recorded_hashes()[game]
+
+
+@pytest.mark.parametrize("game", games.ALL)
+@on_emulator
+def test_a_bad_action_on_the_device_is_reported_and_leaves_its_env_as_it_was(driver, game):
+    with games.make(game, 3, device="cuda") as env:
+        before = games.on_host(env.reset(seed=1))
+        actions = env.sample_actions().get().astype(np.float32)
+        state = env.snapshot()
+        agent = int(before["acting"][2].argmax())
+        actions[2, agent] = np.nan
+        out = env.step(games.upload(env, actions))
+        with pytest.raises(ValueError, match=f"nan.* agent '{env.agents[agent]}' in env 2"):
+            env.synchronize()
+        after = games.on_host(out)
+        assert np.array_equal(after["obs"][2], before["obs"][2])
+        assert not after["reward"][2].any()
+        assert after["episode_length"].tolist() == [1, 1, 0]
+        for name, values in env.snapshot().items():
+            assert np.array_equal(values[2:], state[name][2:]), name
+
+
+@pytest.mark.parametrize("game", BUILT_IN)
+@on_emulator
+def test_a_step_moves_little_more_than_it_must_and_warps_store_side_by_side(driver, game):
+    step = step_traffic.measure(driver, game)
+    assert step.total("moved") <= 1.1 * step.needed
+    assert step.total("requested") <= 2.5 * step.needed
+
+
+@pytest.mark.parametrize("game", ["cartpole_v1", "toy_continuous"])
+@on_emulator
+def test_actions_of_every_dtype_are_read_in_place(driver, game):
+    with games.make(game, 33, device="cuda") as env, games.make(game, 33, device="cpu") as cpu:
+        env.reset(seed=0)
+        cpu.reset(seed=0)
+        for dtype in set(ACTION_TYPES) - {"bfloat16"}:
+            actions = abs(cpu.sample_actions()).clip(max=1).astype(dtype)
+            found = games.on_host(env.step(games.upload(env, actions)))
+            games.assert_same_bits(found, games.on_host(cpu.step(actions)), dtype)
+
+
+@on_emulator
+def test_parameters_and_seeds_can_differ_by_env(driver):
+    results = []
+    for device in ("cuda", "cpu"):
+        with games.make("cartpole_v1", 257, device=device, per_env=["length", "time_limit"]) as env:
+            env.params["length"] = np.linspace(0.3, 1, 257)
+            env.params["time_limit"] = np.arange(257) % 3 + 1
+            env.reset(seed=range(1000, 1257))
+            results.append(games.on_host(env.rollout(np.ones((4, 257, 1), np.int8))))
+    games.assert_same_bits(*results)
+
+
+@pytest.mark.thorough
+@on_emulator
+def test_blocks_take_turns_at_a_workspace_once_there_are_more_envs_than_blocks(driver):
+    games.assert_last_envs_match_the_cpu("toy_workspace", 1030, 10, "cuda")
+    assert {launch.grid for launch in driver.launches} == {1024}
+
+
+@pytest.mark.thorough
+@on_emulator
+def test_the_last_block_finds_its_place_past_element_2_to_the_31(driver):
+    driver.run = lambda launch: launch.run(skipped=launch.grid - 1)
+    games.assert_last_envs_match_the_cpu("overcooked_v0", 2**21 + 5, 5, "cuda")
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("game", [*measure.HEADLINE_GAMES, "toy_cooperative_leavers"])
+@on_emulator
+def test_every_launch_shape_in_the_sweep_gives_the_cpus_bits(driver, game):
+    for shape in measure.launch_shapes(games.spec(game)):
+        with (
+            games.make(game, 257, device="cuda", _variant=Variant(launch_shape=shape)) as env,
+            games.make(game, 257, device="cpu") as reference,
+        ):
+            games.assert_same_tour(env, reference, label=str(shape))

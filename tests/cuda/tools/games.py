@@ -1,0 +1,137 @@
+"""The games that the CUDA tests run, and a short run that reaches every part of a kernel."""
+
+import functools
+import math
+from pathlib import Path
+
+import numpy as np
+from gymnasium import spaces
+
+import gpu_pz
+from gpu_pz import Field, Spec, Team
+from gpu_pz._arrays import arrays_for, to_host
+from gpu_pz._program import Program
+from gpu_pz._registry import BUILT_IN, spec_of
+from gpu_pz._timestep import flatten, map_arrays
+from tests import toy_games
+
+
+def _warehouse(shelves=3500):
+    seen = spaces.Box(0, 1000, (501,), np.int16)
+    return Spec(
+        name="warehouse",
+        rules=Path(__file__).with_name("warehouse.cuh"),
+        teams=[Team("robots", ["left", "middle", "right"], seen, spaces.Discrete(3))],
+        constants={"SHELVES": shelves},
+        state={"goods": Field((shelves,), np.int32)},
+        scratch={"moved": Field((shelves,), np.int32)},
+        cooperative=True,
+    )
+
+
+# For paths of the engine that no built-in game need take.
+_TOYS = {
+    "toy_workspace": _warehouse,
+    "toy_cooperative_leavers": functools.partial(toy_games.survivors, cooperative=True),
+    "toy_continuous": functools.partial(toy_games.echo, continuous=True),
+}
+ALL = (*BUILT_IN, *_TOYS)
+
+
+@functools.cache
+def spec(game):
+    return _TOYS[game]() if game in _TOYS else spec_of(game, {})
+
+
+@functools.cache
+def program(game):
+    return Program(spec(game))
+
+
+def make(game, num_envs, **settings):
+    return gpu_pz.make(spec(game), num_envs, **settings)
+
+
+def one_block_an_env(game):
+    return program(game).tiling.cuda_lanes == 1
+
+
+def upload(env, values):
+    """Host values as an array of the env's own kind."""
+    return arrays_for(env._settings.arrays, env.device).upload(np.asarray(values))
+
+
+def on_host(timestep):
+    return {name: np.array(to_host(array)) for name, array in flatten(timestep).items()}
+
+
+def off_alignment(env):
+    """An `out` whose arrays each start one element into an allocation, and end with it."""
+    arrays = arrays_for(env._settings.arrays, env.device)
+
+    def shifted(array):
+        dtype = np.dtype(arrays.dtype_name(array))
+        return arrays.empty((math.prod(array.shape) + 1,), dtype)[1:].reshape(array.shape)
+
+    return map_arrays(shifted, env.empty())
+
+
+def tour(env, steps=3):
+    """Yields (label, host arrays) from steps in which episodes end, then from the other calls."""
+    env.params["time_limit"] = max(steps - 1, 1)
+    yield "reset", on_host(env.reset(seed=7))
+    for step in range(steps):
+        actions = env.sample_actions()
+        yield f"sample {step}", {"actions": to_host(actions)}
+        yield f"step {step}", on_host(env.step(actions))
+    every_third = upload(env, np.arange(env.num_envs) % 3 == 0)
+    yield "masked reset", on_host(env.reset(mask=every_third, out=off_alignment(env)))
+    # Under a strict mask, only the next step's actions are known to be legal.
+    length = 1 if env._spec.action_mask == "strict" else 2
+    actions = np.stack([to_host(env.sample_actions())] * length)
+    yield "rollout", on_host(env.rollout(upload(env, actions)))
+    yield "snapshot", env.snapshot()
+
+
+def assert_same_bits(found, expected, label=""):
+    """Compares two dicts of arrays, env axis first."""
+    assert found.keys() == expected.keys(), label
+    for name, wanted in expected.items():
+        got, bits = found[name], f"u{wanted.itemsize}"
+        assert (got.shape, got.dtype) == (wanted.shape, wanted.dtype), f"{label}: {name}"
+        if len(wrong := np.argwhere(got.view(bits) != wanted.view(bits))):
+            at = tuple(wrong[0].tolist())
+            raise AssertionError(
+                f"{label}: {name}{list(at)} is {got[at]}, but {wanted[at]} on the CPU "
+                f"({len(wrong)} of {got.size} differ)"
+            )
+
+
+def assert_same_tour(env, reference, steps=3, label=""):
+    tours = zip(tour(env, steps), tour(reference, steps), strict=True)
+    for (stage, found), (_, expected) in tours:
+        assert_same_bits(found, expected, f"{label}, {stage}")
+
+
+def assert_tour_matches_the_cpu(game, num_envs, device, arrays=None, steps=3, **settings):
+    with (
+        make(game, num_envs, device=device, arrays=arrays, **settings) as env,
+        make(game, num_envs, device="cpu", **settings) as reference,
+    ):
+        assert_same_tour(env, reference, steps, f"{num_envs} envs, {settings}")
+
+
+def assert_last_envs_match_the_cpu(game, num_envs, compared, device):
+    """Runs a large batch for three steps, with only its last few envs beside it on the CPU."""
+    first = num_envs - compared
+    with (
+        make(game, num_envs, device=device) as env,
+        make(game, compared, device="cpu", first_env=first) as reference,
+    ):
+        env.params["time_limit"] = reference.params["time_limit"] = 2
+        out = env.reset(seed=7)
+        assert_same_bits(on_host(out[first:]), on_host(reference.reset(seed=7)), "reset")
+        for step in range(3):
+            env.step(env.sample_actions(), out)
+            expected = on_host(reference.step(reference.sample_actions()))
+            assert_same_bits(on_host(out[first:]), expected, f"step {step}")
