@@ -56,3 +56,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet -r requirements-peers.txt -e .
 	touch $@
+
+.PHONY: bench
+bench: .venv-peers/done
+	.venv-peers/bin/pip install --quiet -r benchmarks/requirements.txt
+	.venv-peers/bin/python benchmarks/compare.py
+	.venv-peers/bin/python benchmarks/costs.py

@@ -1,7 +1,8 @@
 """Turns the `device` and `arrays` arguments into a device that works, or says what is missing."""
 
+import ctypes
 import re
-import shutil
+import sys
 import warnings
 from typing import Any
 
@@ -37,9 +38,17 @@ def cuda_obstacle(arrays: str | None = None) -> str | None:
     return None
 
 
+def _driver_is_installed() -> bool:
+    """A sign of a GPU that costs no import of CuPy and does not initialise CUDA."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True
+
+
 def _automatic_device(arrays: str | None) -> str:
-    # The driver's own tool is a sign of a GPU that costs no import and does not initialise CUDA.
-    if not shutil.which("nvidia-smi"):
+    if not _driver_is_installed():
         return "cpu"
     if obstacle := cuda_obstacle(arrays):
         warnings.warn(

@@ -21,7 +21,7 @@ def check_values(item: Stored, values: NDArray[Any]) -> None:
         low, high = 0, 1
         values = values.view(np.uint8) if values.dtype.kind == "b" else values
     elif field.dtype.kind == "f":
-        low, high = float(np.finfo(field.dtype).min), float(np.finfo(field.dtype).max)
+        low, high = np.finfo(field.dtype).min, np.finfo(field.dtype).max
     else:
         low, high = np.iinfo(field.dtype).min, np.iinfo(field.dtype).max
     low = low if field.low is None else np.asarray(field.low).astype(field.dtype)
@@ -33,8 +33,8 @@ def check_values(item: Stored, values: NDArray[Any]) -> None:
         at = tuple(np.argwhere(~good)[0].tolist())
         bounds = [np.broadcast_to(bound, values.shape)[at] for bound in (low, high)]
         raise ValueError(
-            f"{item.key}{list(at)} is {values[at]}, but must be a {field.dtype} "
-            f"from {bounds[0]} to {bounds[1]}"
+            f"{item.key}{list(at)} is {values[at]!s}, but must be a {field.dtype} "
+            f"from {bounds[0]!s} to {bounds[1]!s}"
         )
 
 

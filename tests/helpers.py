@@ -1,0 +1,65 @@
+"""Comparisons and drivers that many tests share."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+
+import gpu_pz
+from gpu_pz._arrays import to_host
+from gpu_pz._timestep import flatten
+
+ROOT = Path(__file__).parents[1]
+
+
+def make(game, num_envs=1, device="cpu", **arguments):
+    """An env that returns NumPy arrays on any device."""
+    return gpu_pz.make(game, num_envs, device=device, arrays="numpy", **arguments)
+
+
+def assert_same(left, right):
+    """Two TimeSteps or two snapshots hold the same bits."""
+    left, right = (x if isinstance(x, dict) else flatten(x) for x in (left, right))
+    assert left.keys() == right.keys()
+    for name in left:
+        a, b = to_host(left[name]), to_host(right[name])
+        assert (a.shape, a.dtype) == (b.shape, b.dtype), name
+        assert a.tobytes() == b.tobytes(), f"{name}: {a} != {b}"
+
+
+def play(env, steps):
+    return [env.step(env.sample_actions()) for _ in range(steps)]
+
+
+def poisoned(timestep):
+    for array in flatten(timestep).values():
+        array.view(np.uint8)[...] = 0xA5
+    return timestep
+
+
+def start_python(code, **environment):
+    return subprocess.Popen(
+        [sys.executable, "-c", textwrap.dedent(code)],
+        cwd=ROOT,
+        env={**os.environ, **{name: str(value) for name, value in environment.items()}},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+
+
+def finish(process):
+    try:
+        output, _ = process.communicate(timeout=300)
+    finally:
+        process.kill()
+    assert process.returncode == 0, output
+    return output
+
+
+def run_python(code, **environment):
+    """Runs code in a fresh process, and returns what it printed."""
+    return finish(start_python(code, **environment))
