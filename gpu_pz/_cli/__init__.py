@@ -5,13 +5,14 @@ import sys
 import typer
 from rich.console import Console
 
-from gpu_pz._cli import bench, check, evaluate, listing, render, train
+from gpu_pz._cli import bench, check, evaluate, listing, new, render, train
 
 app = typer.Typer(
     help="Thousands of RL games per CUDA launch.", no_args_is_help=True, add_completion=False
 )
 app.command("list")(listing.list_games)
 app.command("bench")(bench.bench)
+app.command("new")(new.new)
 app.command("check")(check.check)
 app.command("train")(train.train)
 app.command("eval")(evaluate.evaluate)
