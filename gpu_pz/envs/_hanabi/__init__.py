@@ -1,0 +1,1 @@
+"""The parts of Hanabi that are written in Python."""
