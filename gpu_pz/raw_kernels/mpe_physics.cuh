@@ -101,7 +101,7 @@ void move_bodies(World& w) {
   UNROLLED for (int a = FIRST_MOVER; a < NUM_AGENTS; ++a) {
     force[a] = steering(w.action[a], a) * Motor::accel(w, a);
   }
-  UNROLLED for (int a = 0; a < min(NUM_AGENTS, NUM_SOLID); ++a) {
+  UNROLLED for (int a = 0; a < NUM_AGENTS; ++a) {
     UNROLLED for (int b = 0; b < NUM_SOLID; ++b) {
       if (b <= a) continue;
       const Vec2 push = contact_force(w, a, b);
