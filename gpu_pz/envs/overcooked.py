@@ -15,6 +15,15 @@ from gpu_pz.envs._overcooked.reader import read_layouts
 _Source = str | os.PathLike[str]
 _NUM_ACTIONS = 6
 _POTS_DESCRIBED = 2
+_TRAINING = {
+    "total_steps": 8_000_000,
+    "rollout_steps": 50,
+    "entropy_bonus": 0.08,
+    "anneal": {"reward_shaping": (1, 0)},
+    "anneal_fraction": 0.75,
+}
+# The features are a fifth of the grid or less. They show what lies on counters only if asked to.
+_TRAINING_OPTIONS = {"lossless": {"observation": "features"}, "features": {"counter_goals": "all"}}
 
 
 def _spec(
@@ -31,7 +40,7 @@ def _spec(
     kitchens = Kitchens(layouts)
     if one_of("observation", observation, ("lossless", "features")) == "features":
         view = features(kitchens, num_pots, counter_goals)
-    elif num_pots != _POTS_DESCRIBED or len(counter_goals):
+    elif num_pots != _POTS_DESCRIBED or counter_goals not in ((), []):
         raise ValueError("num_pots and counter_goals have no effect without observation='features'")
     else:
         view = lossless(kitchens)
@@ -62,4 +71,5 @@ def _spec(
         draw=kitchens.draw,
         render_fps=6,
         saved_options={"layout": sources},
+        training=_TRAINING | {"options": _TRAINING_OPTIONS[observation]},
     )

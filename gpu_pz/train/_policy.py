@@ -9,6 +9,7 @@ import torch
 
 from gpu_pz import Env, Spec, list_envs, make
 from gpu_pz._checks import one_of, whole_number
+from gpu_pz._registry import OLDER_VERSIONS
 from gpu_pz._snapshot import PathLike
 from gpu_pz.train._checkpoint import read_checkpoint, reading
 from gpu_pz.train._networks import Actor
@@ -56,7 +57,7 @@ class Policy:
     ) -> Env:
         """Its game, or `env`. Other arguments are `make`'s, and `options` add to its own."""
         env = env or self._spec
-        if env is None and self.env_id not in list_envs():
+        if env is None and self.env_id not in [*list_envs(), *OLDER_VERSIONS]:
             raise ValueError(
                 f"This policy is for {self.env_id}, which is not registered. Give the environment "
                 "as well: `env=` in Python, or --env on the command line."

@@ -50,6 +50,7 @@ class Check:
             (self.hardware_tests, 5),
             (self.copy_bandwidth, 1),
             (self.benchmarks, 5),
+            (self.learning, 2),
             (self.memcheck, 2),
             (self.racecheck, 2),
             (self.launch_shapes, 3),
@@ -88,6 +89,18 @@ class Check:
         jobs = [self.run(command(game)) for game in self.games]
         rows = [self.with_share(row) for job in jobs for rows in take_json(job) for row in rows]
         return {"results": rows, "jobs": jobs}
+
+    def learning(self):
+        """The time to a return of 200 on Cramped Room. The goal is 10 seconds on an H100."""
+        # The stub driver serves CuPy but not torch.
+        how = ("--device=cpu", "--steps=1") if self.rehearsal else ("--device=cuda",)
+        job = self.run(
+            [sys.executable, "-m", "benchmarks.learning", "cramped_room", "--json", *how]
+        )
+        rows = take_json(job)
+        if not self.rehearsal and not all(row["reached"] for row in rows):
+            job["status"] = FAILED
+        return {"results": rows, "jobs": [job]}
 
     def memcheck(self):
         return self.sanitize("memcheck")

@@ -1,0 +1,198 @@
+"""How long PPO takes to learn, with each game's own settings.
+
+python -m benchmarks.learning [NAME ...] [--seeds 0 1 2] [--device cuda] [--originals] [--json]
+
+An Overcooked layout trains until it reaches its target. Other games train for all their steps.
+`--originals` also plays the policy in Overcooked-AI or mpe2, which the tests' requirements install.
+"""
+
+import argparse
+import copy
+import json
+import time
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from rich.console import Console
+
+from gpu_pz._timing import hardware
+from gpu_pz.train import Trainer, evaluate
+from gpu_pz.train._evaluation import Estimate
+from gpu_pz.wrappers import ParallelEnv
+
+
+@dataclass(frozen=True)
+class Task:
+    env_id: str
+    options: dict = field(default_factory=dict)
+    target: float | None = None
+
+
+def kitchen(layout, target):
+    return Task("overcooked_v0", {"layout": layout, "old_dynamics": True}, target)
+
+
+TASKS = {
+    "cramped_room": kitchen("cramped_room", 200),
+    # These targets are PPO's self-play scores in Carroll et al. (2019).
+    "asymmetric_advantages": kitchen("asymmetric_advantages", 167),
+    "coordination_ring": kitchen("coordination_ring", 191),
+    "forced_coordination": kitchen("forced_coordination", 152),
+    "counter_circuit": kitchen("counter_circuit_o_1order", 122),
+    "simple_tag": Task("simple_tag_v4"),
+    "tag_continuous": Task("tag_continuous_v0"),
+    "simple_spread": Task("simple_spread_v4"),
+    "hanabi": Task("hanabi_v5"),
+    "smax_3m": Task("smax_v0", {"map_name": "3m"}),
+}
+STEPS_BETWEEN_LOOKS = 100_000
+EPISODES_FOR_A_LOOK, EPISODES = 32, 1000
+
+
+class Stopwatch:
+    """Adds up the wall time and the CPU time that a function takes."""
+
+    def __init__(self, function):
+        self.function, self.wall, self.cpu = function, 0.0, 0.0
+
+    def __call__(self, *args, **kwargs):
+        wall, cpu = time.perf_counter(), time.process_time()
+        result = self.function(*args, **kwargs)
+        self.wall += time.perf_counter() - wall
+        self.cpu += time.process_time() - cpu
+        return result
+
+
+def has_reached(target, policy, device, seed):
+    """A quick look, and then other episodes, whose whole confidence interval must be above."""
+
+    def score(episodes, seed):
+        (score,) = evaluate(policy, episodes=episodes, seed=seed, device=device).returns.values()
+        return score
+
+    if score(EPISODES_FOR_A_LOOK, seed).mean < target:
+        return False
+    confirmed = score(8 * EPISODES_FOR_A_LOOK, seed + 1)
+    return confirmed.mean - confirmed.margin >= target
+
+
+def train_until(trainer, target, look):
+    next_look = STEPS_BETWEEN_LOOKS
+    for _ in trainer:
+        if target is not None and (next_look <= trainer.steps):
+            next_look += STEPS_BETWEEN_LOOKS
+            if look(target, trainer.policy, trainer.env.device, trainer.steps):
+                return
+
+
+def scores(policy, device, random_teams=()):
+    opponents = dict.fromkeys(random_teams, "random")
+    result = evaluate(policy, opponents=opponents, episodes=EPISODES, device=device)
+    return {name: vars(x) for name, x in (result.returns | result.final_info).items()}
+
+
+def play(policy, env, seed):
+    """Each agent's return in one episode of a PettingZoo parallel env."""
+    observations, _ = env.reset(seed=seed)
+    returns = dict.fromkeys(env.agents, 0.0)
+    while env.agents:
+        actions = {agent: policy.act(agent, observations[agent]) for agent in env.agents}
+        observations, rewards, *_ = env.step(actions)
+        returns = {agent: total + rewards.get(agent, 0) for agent, total in returns.items()}
+    return list(returns.values())
+
+
+def play_overcooked_ai(policy):
+    from tests.originals.overcooked import Original
+
+    options = {name: policy.options[name] for name in ("old_dynamics", "counter_goals")}
+    game, total = Original(policy.options["layout"], **options), 0
+    for _ in range(game.horizon):
+        seen = zip(policy.teams["agent"], game.features(), strict=True)
+        deliveries, _ = game.step([policy.act(chef, features) for chef, features in seen])
+        total += sum(deliveries)
+    return [total, total]
+
+
+def in_the_original(policy):
+    """The first agent's return there and here, with the same seeds and the same action noise."""
+    theirs, ours = copy.deepcopy(policy), copy.deepcopy(policy)
+    if policy.env_id == "overcooked_v0":
+        original = [play_overcooked_ai(theirs) for _ in range(10)]
+    elif policy.env_id == "simple_tag_v4":
+        from mpe2 import simple_tag_v4
+
+        env = simple_tag_v4.parallel_env()
+        original = [play(theirs, env, seed) for seed in range(200)]
+    else:
+        return None
+    env = ParallelEnv(policy.env_id, options=policy.options)
+    here = [play(ours, env, seed) for seed in range(len(original))]
+    return {
+        "episodes": len(original),
+        "equal_episodes": int(np.isclose(original, here, atol=1e-3).all(axis=1).sum()),
+        "original": vars(Estimate.of(np.array(original)[:, 0])),
+        "here": vars(Estimate.of(np.array(here)[:, 0])),
+    }
+
+
+def measure(name, seed=0, device="auto", originals=False, **settings):
+    task, setup = TASKS[name], Stopwatch(Trainer)
+    trainer = setup(task.env_id, options=task.options, seed=seed, device=device, **settings)
+    device, teams, policy = trainer.env.device, trainer.env.teams, trainer.policy
+    simulator = trainer.env.step = Stopwatch(trainer.env.step)
+    training, look = Stopwatch(train_until), Stopwatch(has_reached)
+    training(trainer, task.target, look)
+
+    result = {
+        "task": name,
+        "seed": seed,
+        "device": device,
+        "hardware": hardware(device),
+        "threads": torch.get_num_threads(),
+        "steps": trainer.steps,
+        "setup_seconds": setup.wall,
+        "wall_seconds": training.wall,
+        "cpu_seconds": training.cpu,
+        # On a GPU, `step` only queues a launch.
+        "simulator_share": simulator.wall / (training.wall - look.wall)
+        if device == "cpu"
+        else None,
+        "trained": scores(policy, device),
+        "random": scores(policy, device, teams),
+    }
+    if task.target is not None:
+        reached = result["trained"]["agent"]["mean"] >= task.target
+        result |= {"target": task.target, "reached": reached}
+    if len(teams) > 1:
+        result |= {f"random {team}": scores(policy, device, [team]) for team in teams}
+    if originals:
+        result["originals"] = in_the_original(policy)
+    return result
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(TASKS)}")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    parser.add_argument("--steps", type=float, help="in place of the game's total_steps")
+    parser.add_argument("--device", default="auto")
+    parser.add_argument("--originals", action="store_true")
+    parser.add_argument("--json", action="store_true", help="print a line of JSON for each run")
+    args = parser.parse_args()
+    if unknown := set(args.names) - TASKS.keys():
+        parser.error(f"{min(unknown)} is not one of {', '.join(TASKS)}")
+    settings = {} if args.steps is None else {"total_steps": args.steps}
+    for name in args.names or TASKS:
+        for seed in args.seeds:
+            with Console(stderr=True).status(f"Training {name}, seed {seed}"):
+                result = measure(name, seed, args.device, args.originals, **settings)
+            if args.json:
+                print(json.dumps(result), flush=True)
+            else:
+                Console().print(result)
+
+
+if __name__ == "__main__":
+    main()
