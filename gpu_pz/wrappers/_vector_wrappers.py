@@ -1,4 +1,4 @@
-"""Gymnasium's statistics and normalisation wrappers, for any kind of array and with no host wait."""
+"""Gymnasium's statistics and normalisation wrappers, for any array and with no host wait."""
 
 import functools
 import time
