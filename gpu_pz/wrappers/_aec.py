@@ -11,6 +11,8 @@ from gymnasium import spaces
 from gpu_pz import Spec
 from gpu_pz.wrappers._one_env import OneEnv
 
+_INTEGERS = (int, np.integer)
+
 
 class AECEnv(OneEnv, pettingzoo.AECEnv):
     """One env whose acting agents are selected in turn. The game steps once all have chosen.
@@ -25,6 +27,7 @@ class AECEnv(OneEnv, pettingzoo.AECEnv):
         super().__init__(id_or_spec, **arguments)
         self._chosen = np.zeros(self._action_shape)
         self._yet_to_choose: list[str] = []
+        # Zero before the first reset and after closing, when the batch has an error to raise.
         self._calls = 0
         # Actions below these need no closer look.
         self._free_choices = {
@@ -44,11 +47,13 @@ class AECEnv(OneEnv, pettingzoo.AECEnv):
         self._begin_round()
 
     def observe(self, agent: str) -> Any:
-        self.batch._started_runner("observe")
+        if not self._calls:
+            self.batch._started_runner("observe")
         return self._observe(agent)
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        self.batch._started_runner("last")
+        if not self._calls:
+            self.batch._started_runner("last")
         agent = self.agent_selection
         return (
             self.observe(agent) if observe else None,
@@ -67,7 +72,8 @@ class AECEnv(OneEnv, pettingzoo.AECEnv):
                 raise RuntimeError("Call step() or reset() in each turn of a loop over agent_iter")
 
     def step(self, action: Any) -> None:
-        self.batch._started_runner("step")
+        if not self._calls:
+            self.batch._started_runner("step")
         self._calls += 1
         if not self.agents:
             warnings.warn("The episode is over: call reset() before step()", stacklevel=2)
@@ -81,14 +87,19 @@ class AECEnv(OneEnv, pettingzoo.AECEnv):
             self._yet_to_choose.pop()
         self._cumulative_rewards[agent] = 0.0
         if self._yet_to_choose:
-            self.rewards = dict.fromkeys(self.agents, 0.0)
+            if any(self.rewards.values()):
+                self.rewards = dict.fromkeys(self.agents, 0.0)
             self.agent_selection = self._yet_to_choose[-1]
         else:
             self._play_round()
 
+    def close(self) -> None:
+        self._calls = 0
+        super().close()
+
     def _choose(self, agent: str, action: Any) -> None:
         """The kernel would find a bad action too, but only after its agent's turn has passed."""
-        if isinstance(action, int | np.integer) and 0 <= action < self._free_choices.get(agent, 0):
+        if isinstance(action, _INTEGERS) and 0 <= action < self._free_choices.get(agent, 0):
             self._chosen[0, self._index[agent]] = action
             return
         values = self._place_action(self._chosen, agent, action).ravel()
@@ -108,10 +119,8 @@ class AECEnv(OneEnv, pettingzoo.AECEnv):
         return None
 
     def _play_round(self) -> None:
-        out = self.batch.step(self._chosen, self._out)
-        self.rewards = self._per_agent(out.reward)
-        self.terminations = self._per_agent(out.terminated)
-        self.truncations = self._per_agent(out.truncated)
+        self.batch.step(self._chosen, self._out)
+        self.rewards, self.terminations, self.truncations = self._outcome()
         self.infos = self._infos(stepped=True)
         self._accumulate_rewards()
         self._begin_round()
@@ -125,6 +134,7 @@ class AECEnv(OneEnv, pettingzoo.AECEnv):
             # Where nobody acts, the world still needs a call to move on. Its action is not read.
             staying = (a for a in self.agents if not (self.terminations[a] or self.truncations[a]))
             self.agent_selection = next(staying, self.agents[0])
-        self._deads_step_first()
+        if True in self.terminations.values() or True in self.truncations.values():
+            self._deads_step_first()
         if self._display.render_mode == "human":
             self.render()

@@ -1,14 +1,15 @@
 """A batch of envs behind PettingZoo's parallel API."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pettingzoo
 
 from gpu_pz import Env, Spec, TimeStep, make
-from gpu_pz._arrays import NUMPY, Array, arrays_of, to_host
+from gpu_pz._arrays import NUMPY, Array, Arrays, arrays_of, to_host
+from gpu_pz._inputs import ACTION_CODES
 from gpu_pz.wrappers._pettingzoo import PettingZooAdapter
 from gpu_pz.wrappers._single import known_options
 
@@ -47,6 +48,8 @@ class BatchedParallelEnv(PettingZooAdapter, pettingzoo.ParallelEnv):
         super().__init__(build, id_or_spec, render_mode, arguments)
         self.num_envs, self.device = self.batch.num_envs, self.batch.device
         self._is_torch = self.batch._arrays.kind == "torch"
+        self._column_shape = (self.num_envs, *self._action_shape[2:])
+        self._host_actions = np.empty(self._action_shape, np.int32)
         self._latest: Any = None
 
     def reset(
@@ -57,31 +60,39 @@ class BatchedParallelEnv(PettingZooAdapter, pettingzoo.ParallelEnv):
         timestep = self.batch.reset(
             seed=seed, mask=mask, options=known_options(self.batch, options)
         )
-        return self._report(timestep, {})
+        infos: Infos = {agent: {} for agent in self.possible_agents}
+        return self._observe(timestep, infos), infos
 
     def step(
         self, actions: Mapping[str, Array]
     ) -> tuple[Batches, Batches, Batches, Batches, Infos]:
         """Every agent needs an [N, ...] array. Its rows are ignored where it is not acting."""
+        stacked = self._stack(actions)
         # Letting go first lets the new arrays take the old ones' memory, which is still in cache.
         self._latest = None
-        timestep = self.batch.step(self._gather(actions))
-        agents = self.possible_agents
-        extras = {name: self._split(values) for name, values in timestep.info.items()}
-        extras["episode_return"] = self._split(timestep.episode_return)
+        timestep = self.batch.step(stacked)
+        rewards, terminations, truncations, infos = {}, {}, {}, {}
+        for agent, reward, terminated, truncated, episode_return in zip(
+            self.possible_agents,
+            self._split(timestep.reward),
+            self._split(timestep.terminated),
+            self._split(timestep.truncated),
+            self._split(timestep.episode_return),
+            strict=False,
+        ):
+            rewards[agent], terminations[agent], truncations[agent] = reward, terminated, truncated
+            infos[agent] = {
+                "done": timestep.done,
+                "episode_length": timestep.episode_length,
+                "episode_return": episode_return,
+            }
+        for name, values in timestep.info.items():
+            _add(infos, name, self._split(values))
         if timestep.final_obs is not None:
-            extras["final_obs"] = self._split(timestep.final_obs, self._observation_lengths)
-        shared = {"done": timestep.done, "episode_length": timestep.episode_length}
+            _add(infos, "final_obs", self._unpadded(timestep.final_obs, self._observation_lengths))
         if timestep.final_global_state is not None:
-            shared["final_state"] = timestep.final_global_state
-        observations, infos = self._report(timestep, extras, **shared)
-        return (
-            observations,
-            dict(zip(agents, self._split(timestep.reward), strict=True)),
-            dict(zip(agents, self._split(timestep.terminated), strict=True)),
-            dict(zip(agents, self._split(timestep.truncated), strict=True)),
-            infos,
-        )
+            _add(infos, "final_state", [timestep.final_global_state] * len(infos))
+        return self._observe(timestep, infos), rewards, terminations, truncations, infos
 
     def state(self) -> Array:
         """[N, ...]: the game's own global state, or else the latest observations joined."""
@@ -90,84 +101,99 @@ class BatchedParallelEnv(PettingZooAdapter, pettingzoo.ParallelEnv):
             self._latest = self.batch.reset(mask=np.zeros(self.num_envs, bool))
         if self._latest.global_state is not None:
             return self._latest.global_state
-        parts = self._split(self._latest.obs, self._observation_lengths)
+        parts = self._unpadded(self._latest.obs, self._observation_lengths)
         arrays = self.batch._arrays
         with arrays.guard():
             return arrays.xp.concatenate([part.reshape(self.num_envs, -1) for part in parts], 1)
 
-    def _split(self, values: Array, lengths: Sequence[int] = ()) -> Sequence[Array]:
-        """A view for each agent, cut to its own length."""
-        views = values.unbind(1) if self._is_torch else list(values.swapaxes(0, 1))
-        if not lengths:
-            return views
-        full = values.shape[2]
-        return [v if n == full else v[:, :n] for v, n in zip(views, lengths, strict=True)]
+    def _split(self, values: Array) -> Iterable[Array]:
+        """A view for each agent."""
+        views: Iterable[Array] = values.unbind(1) if self._is_torch else values.swapaxes(0, 1)
+        return views
 
-    def _report(
-        self, timestep: TimeStep, extras: dict[str, Sequence[Array]], **shared: Array
-    ) -> tuple[Batches, Infos]:
-        """Adds what is known about the next decision to the infos."""
+    def _unpadded(self, values: Array, lengths: Sequence[int]) -> list[Array]:
+        full = values.shape[2]
+        pairs = zip(lengths, self._split(values), strict=False)
+        return [view if length == full else view[:, :length] for length, view in pairs]
+
+    def _observe(self, timestep: TimeStep, infos: Infos) -> Batches:
+        """Also adds what is known about the next decision to the infos."""
         self._latest = timestep
-        observations: Sequence[Any] = self._split(timestep.obs, self._observation_lengths)
+        observations = self._unpadded(timestep.obs, self._observation_lengths)
         if self.batch._spec.agents_leave or self._some_wait:
-            extras["alive"] = self._split(timestep.alive)
-            extras["acting"] = self._split(timestep.acting)
+            _add(infos, "alive", self._split(timestep.alive))
+            _add(infos, "acting", self._split(timestep.acting))
         if timestep.action_mask is not None:
-            extras["action_mask"] = self._split(timestep.action_mask, self._mask_sizes)
+            _add(infos, "action_mask", self._unpadded(timestep.action_mask, self._mask_sizes))
         if self._mask_is_observed:
             int8 = self.batch._arrays.xp.int8
             observations = [
-                {"observation": observation, "action_mask": mask.view(int8)}
-                for observation, mask in zip(observations, extras["action_mask"], strict=True)
+                {"observation": observation, "action_mask": info["action_mask"].view(int8)}
+                for observation, info in zip(observations, infos.values(), strict=True)
             ]
-        infos = {agent: shared.copy() for agent in self.possible_agents}
-        for name, views in extras.items():
-            for info, view in zip(infos.values(), views, strict=True):
-                info[name] = view
         if self._display.render_mode == "human":
             self.render()
-        return dict(zip(self.possible_agents, observations, strict=True)), infos
+        return dict(zip(self.possible_agents, observations, strict=True))
 
-    def _gather(self, actions: Mapping[str, Array]) -> Array:
+    def _stack(self, actions: Mapping[str, Array]) -> Array:
         """Keeps the actions' dtype, so that the kernel sees a fraction or a huge number."""
         if not isinstance(actions, dict) or actions.keys() != self.action_spaces.keys():
             self._check_names(actions)
             if missing := [agent for agent in self.possible_agents if agent not in actions]:
                 raise ValueError(f"{missing[0]!r} has no actions, but a batch needs everyone's")
         columns = [actions[agent] for agent in self.possible_agents]
+        source = arrays_of(columns[0])
+        if source is None or not self._are_regular(columns):
+            source, columns = self._made_regular(columns)
+        if source is not NUMPY:
+            with source.guard():
+                return source.xp.stack(columns, 1)
+        # np.stack takes twice as long. The step has read host actions by the time it returns.
+        stacked = self._host_actions
+        if stacked.dtype != columns[0].dtype:
+            stacked = self._host_actions = np.empty(self._action_shape, columns[0].dtype)
+        for index, column in enumerate(columns):
+            stacked[:, index] = column
+        return stacked
+
+    def _are_regular(self, columns: list[Array]) -> bool:
+        """Whether they can be stacked as they are."""
+        kind, dtype, shape = type(columns[0]), columns[0].dtype, self._column_shape
+        for column in columns:
+            if type(column) is not kind or column.dtype != dtype or column.shape != shape:
+                return False
+        return self._actions_are_alike
+
+    def _made_regular(self, columns: list[Array]) -> tuple[Arrays, list[Array]]:
         libraries = set(map(arrays_of, columns))
         source = libraries.pop()
         if source is None or libraries:
             source, columns = NUMPY, [to_host(column) for column in columns]
-        columns = [self._shaped(*pair) for pair in zip(self.possible_agents, columns, strict=True)]
-        if source is NUMPY:
-            return self._interleave(columns)
+        pairs = zip(self.possible_agents, columns, strict=True)
         with source.guard():
-            if not self._actions_are_alike:
-                columns = [self._padded(column, source.xp) for column in columns]
-            return source.xp.stack(columns, 1)
+            columns = [self._padded(agent, column, source) for agent, column in pairs]
+        if source is NUMPY:
+            dtype = np.result_type(*{column.dtype for column in columns})
+            columns = [column.astype(dtype, copy=False) for column in columns]
+        return source, columns
 
-    def _shaped(self, agent: str, column: Array) -> Array:
+    def _padded(self, agent: str, column: Array, source: Arrays) -> Array:
+        if (dtype := source.dtype_name(column)) not in ACTION_CODES:
+            raise TypeError(f"The actions of {agent!r} must be integers or floats, not {dtype}")
         shape = (self.num_envs, *self.action_spaces[agent].shape)
-        if column.shape == shape:
+        if column.shape != shape:
+            if math.prod(shape) != self.num_envs or column.shape not in (shape[:1], (shape[0], 1)):
+                raise ValueError(
+                    f"The actions of {agent!r} must have shape {shape}, not {tuple(column.shape)}"
+                )
+            column = column.reshape(shape)
+        if shape == self._column_shape:
             return column
-        if math.prod(shape) == self.num_envs and column.shape in (shape[:1], (self.num_envs, 1)):
-            return column.reshape(shape)
-        raise ValueError(
-            f"The actions of {agent!r} must have shape {shape}, not {tuple(column.shape)}"
-        )
-
-    def _padded(self, column: Array, xp: Any) -> Array:
-        missing = self._action_shape[2] - column.shape[1]
         # Padding is never read, so any values will do.
-        return xp.concatenate([column, *[column[:, :1]] * missing], 1) if missing else column
+        padding = [column[:, :1]] * (self._column_shape[1] - shape[1])
+        return source.xp.concatenate([column, *padding], 1)
 
-    def _interleave(self, columns: list[Array]) -> Array:
-        """`np.stack` with padding, and with half its overhead."""
-        stacked = np.empty(self._action_shape, np.result_type(*{c.dtype for c in columns}))
-        for index, column in enumerate(columns):
-            if self._actions_are_alike:
-                stacked[:, index] = column
-            else:
-                stacked[:, index] = self._padded(column, np)
-        return stacked
+
+def _add(infos: Infos, name: str, views: Iterable[Array]) -> None:
+    for info, view in zip(infos.values(), views, strict=False):
+        info[name] = view

@@ -1,6 +1,7 @@
 """One env in PettingZoo's terms, for the parallel and AEC forms."""
 
 from collections.abc import Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,7 @@ class OneEnv(PettingZooAdapter):
         self.np_random = generator_for(self.batch._spec.default_seed)
         self._index = {agent: index for index, agent in enumerate(self.possible_agents)}
         self._out = self.batch.empty()
+        self._observation_views = self._view_observations()
         self._has_infos = bool(self._out.info or self._some_wait or self.batch._spec.action_mask)
 
     def state(self) -> NDArray[Any]:
@@ -46,29 +48,38 @@ class OneEnv(PettingZooAdapter):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
+        # Pickle turns a view into a copy.
+        self._observation_views = self._view_observations()
         self.batch._runner().draw_from(self.np_random)
+
+    def _view_observations(self) -> dict[str, NDArray[Any]]:
+        rows = zip(self._index, self._out.obs[0], self._observation_lengths, strict=True)
+        return {agent: row[:length] for agent, row, length in rows}
 
     def _begin_episode(self, seed: int | None, options: Mapping[str, Any] | None) -> None:
         if seed is not None:
             self.np_random = generator_for(seed)
         reset_single(self.batch, self.np_random, seed, options, self._out)
-        alive = self._out.alive[0].tolist()
-        self.agents = [agent for agent, index in self._index.items() if alive[index]]
+        self.agents = list(compress(self._index, self._out.alive.tolist()[0]))
 
     def _acting_agents(self) -> list[str]:
-        acting = self._out.acting.tolist()[0]
-        return [agent for agent, index in self._index.items() if acting[index]]
+        return list(compress(self._index, self._out.acting.tolist()[0]))
 
-    def _per_agent(self, values: NDArray[Any]) -> dict[str, Any]:
-        """Python scalars, for those in `agents`."""
-        row, index = values.tolist()[0], self._index
-        return {agent: row[index[agent]] for agent in self.agents}
+    def _outcome(self) -> tuple[dict[str, float], dict[str, bool], dict[str, bool]]:
+        """The rewards, terminations and truncations of those in `agents`."""
+        out = self._out
+        reward, ended, cut = out.reward.item, out.terminated.item, out.truncated.item
+        rewards, terminations, truncations = {}, {}, {}
+        for agent in self.agents:
+            index = self._index[agent]
+            rewards[agent] = reward(index)
+            terminations[agent], truncations[agent] = ended(index), cut(index)
+        return rewards, terminations, truncations
 
     def _observe(self, agent: str) -> Any:
-        index = self._index[agent]
-        observation = self._out.obs[0, index, : self._observation_lengths[index]].copy()
+        observation = self._observation_views[agent].copy()
         if self._mask_is_observed:
-            mask = self._action_mask(index).astype(np.int8)
+            mask = self._action_mask(self._index[agent]).astype(np.int8)
             return {"observation": observation, "action_mask": mask}
         return observation
 

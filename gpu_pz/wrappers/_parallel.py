@@ -29,10 +29,10 @@ class ParallelEnv(OneEnv, pettingzoo.ParallelEnv):
         self, actions: Mapping[str, Any]
     ) -> tuple[dict[str, Any], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
         """Agents who are not acting need no action. Once `agents` is empty, so are the results."""
-        out = self.batch.step(self._gather(actions), self._out)
+        self.batch.step(self._gather(actions), self._out)
         observations = {agent: self._observe(agent) for agent in self.agents}
-        rewards, infos = self._per_agent(out.reward), self._infos(stepped=True)
-        terminated, truncated = self._per_agent(out.terminated), self._per_agent(out.truncated)
+        rewards, terminated, truncated = self._outcome()
+        infos = self._infos(stepped=True)
         self.agents = [a for a in self.agents if not (terminated[a] or truncated[a])]
         if self._display.render_mode == "human":
             self.render()
