@@ -19,6 +19,9 @@ enum Channel {
   A_TOMATO = 24,
 };
 
+// For each Item. NOTHING writes a zero, so any channel that is zero anyway will do for it.
+constexpr u8 ITEM_CHANNEL[] = {SOUP_READY, AN_ONION, A_TOMATO, A_DISH, SOUP_READY};
+
 constexpr int URGENT_STEPS = 40;
 
 // Each layout has a calm background and then an urgent one.
@@ -29,10 +32,7 @@ auto channels_at(Obs obs, u32 cell) { return obs[cell / HEIGHT][cell % HEIGHT]; 
 // Empty places are written too, with a zero: a branch on them is mispredicted half of the time.
 void show_item(Obs obs, int cell, int item) {
   auto channels = channels_at(obs, cell);
-  const int channel = SOUP_READY + (item == DISH) * (A_DISH - SOUP_READY) +
-                      (item == ONION) * (AN_ONION - SOUP_READY) +
-                      (item == TOMATO) * (A_TOMATO - SOUP_READY);
-  channels[channel] = item != NOTHING;
+  channels[ITEM_CHANNEL[min<int>(item, SOUP)]] = item != NOTHING;
   if (item >= SOUP) {
     channels[SOUP_ONIONS] = onions_in(item - SOUP);
     channels[SOUP_TOMATOES] = tomatoes_in(item - SOUP);
