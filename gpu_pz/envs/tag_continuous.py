@@ -17,6 +17,8 @@ from gpu_pz.envs._warpdrive import options
 # Neighbours are stored as 16-bit indices.
 _MOST_OF_A_KIND = 30_000
 _MOST_NEIGHBOURS = 256
+# One env's full observations then take a gigabyte.
+_MOST_FULLY_OBSERVED = 6000
 _MOST_LEVELS = 10_000
 _VALUES_AN_AGENT = 7
 
@@ -70,6 +72,11 @@ def _spec(
     num_runners = whole_number("num_runners", num_runners, 1, _MOST_OF_A_KIND)
     num_agents = num_taggers + num_runners
     full = flag("use_full_observation", use_full_observation)
+    if full and num_agents > _MOST_FULLY_OBSERVED:
+        raise ValueError(
+            f"Full observations allow at most {_MOST_FULLY_OBSERVED:,} agents, not {num_agents:,}. "
+            "Pass use_full_observation=False."
+        )
     most_observed = num_agents if full else min(num_agents, _MOST_NEIGHBOURS)
     nearest = whole_number("num_other_agents_observed", num_other_agents_observed, 0, most_observed)
     length = _VALUES_AN_AGENT * (num_agents - 1 if full else nearest) + 1

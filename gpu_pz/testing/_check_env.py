@@ -18,6 +18,7 @@ from gpu_pz._registry import spec_of
 from gpu_pz._schema import Schema, total_bytes
 from gpu_pz._spec import Spec
 from gpu_pz.testing._play import (
+    Frame,
     Trial,
     first_true,
     frame_difference,
@@ -32,23 +33,14 @@ _FEWEST_ENVS, _MOST_ENVS, _BYTES_A_FRAME = 3, 67, 2**18
 _DECISION = ("obs", "alive", "acting", "action_mask", "global_state")
 _UNSET = "a static variable, or a local variable or scratch field that is read before it is set"
 
+_Bounds = dict[str, tuple[NDArray[Any], NDArray[Any]]]
+
 
 def _advise(difference: str | None, advice: str) -> str | None:
     return difference and f"{difference} {advice}"
 
 
-def _debug_mode(trial: Trial) -> str | None:
-    """Comes first, since a bad index could crash any other build."""
-    env, step = trial.make(debug=True, backwards=True), 0
-    try:
-        for _ in trial.play(env):
-            step += 1
-    except (IndexError, RuntimeError, ValueError) as error:
-        return f"{error} (noticed at step {step})."
-    return None
-
-
-def _bounds(env: Env) -> dict[str, tuple[NDArray[Any], NDArray[Any]]]:
+def _bounds(env: Env) -> _Bounds:
     """The least and greatest value of each output. Observations' padding must be zero."""
     schema = env._schema
     low, high = np.zeros((2, *schema.per_agent(schema.observation).shape))
@@ -64,18 +56,29 @@ def _bounds(env: Env) -> dict[str, tuple[NDArray[Any], NDArray[Any]]]:
     return {**bounds, "reward": (np.array(-np.inf), np.array(np.inf))}
 
 
-def _spaces(trial: Trial) -> str | None:
-    env = trial.make()
-    bounds = _bounds(env)
-    for step, frame in enumerate(trial.play(env)):
-        for name, (low, high) in bounds.items():
-            values = frame[name]
-            if at := first_true(~((values >= low) & (values <= high) & np.isfinite(values))):
-                least, most = (np.broadcast_to(bound, values.shape)[at] for bound in (low, high))
-                return (
-                    f"At step {step}, {place(name, at)} is {values[at]!s}, "
-                    f"but must be finite and from {least:g} to {most:g}."
-                )
+def _out_of_bounds(frame: Frame, bounds: _Bounds) -> str | None:
+    for name, (low, high) in bounds.items():
+        values = frame[name]
+        if at := first_true(~((values >= low) & (values <= high) & np.isfinite(values))):
+            least, most = (np.broadcast_to(bound, values.shape)[at] for bound in (low, high))
+            return (
+                f"{place(name, at)} is {values[at]!s}, "
+                f"but must be finite and from {least:g} to {most:g}."
+            )
+    return None
+
+
+def _bounds_and_writes(trial: Trial) -> str | None:
+    """Plays in debug mode. It comes first, since a bad index could crash any other build."""
+    env = trial.make(debug=True, backwards=True)
+    frames, bounds = trial.play(env), _bounds(env)
+    for step in range(trial.steps + 1):
+        try:
+            frame = next(frames)
+        except (IndexError, RuntimeError, ValueError) as error:
+            return f"{error} (noticed at step {step})."
+        if complaint := _out_of_bounds(frame, bounds):
+            return f"At step {step}, {complaint}"
     return None
 
 
@@ -181,8 +184,7 @@ def check_env(
     num_envs = min(max(fitting, _FEWEST_ENVS), _MOST_ENVS)
     trial = Trial(spec, num_envs, whole_number("steps", steps, low=2), seed)
     checks: dict[str, Callable[[Trial], str | None]] = {
-        "debug mode": _debug_mode,
-        "spaces": _spaces,
+        "bounds and writes": _bounds_and_writes,
         "leaving": _leaving,
         "determinism": _determinism,
         "outputs written": _outputs_written,
