@@ -78,8 +78,10 @@ class WorldBase {
       barrier();
       together_ = true;
       allow_writes_so_far();
-    } else {
+    } else if (count <= 8) {
     UNROLLED for (int i = 0; i < count; ++i) visit(GPZ_BACKWARDS ? count - 1 - i : i);
+    } else {
+      for (int i = 0; i < count; ++i) visit(GPZ_BACKWARDS ? count - 1 - i : i);
     }
     draw_position_ = resume_at;
   }
