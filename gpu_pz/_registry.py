@@ -26,6 +26,7 @@ _factories: dict[str, Factory | str] = {
     "simple_spread_v4": "gpu_pz.envs.simple_spread:_v4",
     "simple_tag_v4": "gpu_pz.envs.simple_tag:_v4",
     "simple_world_comm_v3": "gpu_pz.envs.simple_world_comm:_v3",
+    "smax_v0": "gpu_pz.envs.smax:_spec",
     "tag_continuous_v0": "gpu_pz.envs.tag_continuous:_spec",
     "tag_gridworld_v0": "gpu_pz.envs.tag_gridworld:_spec",
 }

@@ -11,15 +11,35 @@ from gpu_pz.envs import hanabi_v5
 
 pyspiel = pytest.importorskip("pyspiel", reason="OpenSpiel needs Python 3.11")
 
-STANDARD = dict(colors=5, ranks=5, players=2, hand_size=5)
-SMALL = dict(colors=2, ranks=5, players=2, hand_size=2, max_information_tokens=3, max_life_tokens=1)
+STANDARD = {"colors": 5, "ranks": 5, "players": 2, "hand_size": 5}
+SMALL = {
+    "colors": 2,
+    "ranks": 5,
+    "players": 2,
+    "hand_size": 2,
+    "max_information_tokens": 3,
+    "max_life_tokens": 1,
+}
 GAMES = {
     "standard": STANDARD,
     "small": SMALL,
-    "three seers": STANDARD | dict(players=3, ranks=4, observation_type="seer", max_life_tokens=30),
-    "four minimal": dict(colors=4, ranks=3, players=4, hand_size=4, observation_type="minimal"),
-    "five": STANDARD | dict(players=5, hand_size=4),
-    "no deck or hints": dict(colors=2, ranks=2, players=2, hand_size=4, max_information_tokens=0),
+    "three seers": STANDARD
+    | {"players": 3, "ranks": 4, "observation_type": "seer", "max_life_tokens": 30},
+    "four minimal": {
+        "colors": 4,
+        "ranks": 3,
+        "players": 4,
+        "hand_size": 4,
+        "observation_type": "minimal",
+    },
+    "five": STANDARD | {"players": 5, "hand_size": 4},
+    "no deck or hints": {
+        "colors": 2,
+        "ranks": 2,
+        "players": 2,
+        "hand_size": 4,
+        "max_information_tokens": 0,
+    },
 }
 
 
@@ -220,13 +240,13 @@ def test_a_random_start_player_is_any_player_and_moves_first():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (dict(colors=1), "colors must be from 2 to 5"),
-        (dict(ranks=6), "ranks must be from 2 to 5"),
-        (dict(players=4, colors=3), "4 players need at least 4 colors"),
-        (dict(colors=2, ranks=2), "8 cards cannot fill 2 hands of 5"),
-        (dict(max_life_tokens=0), "max_life_tokens must be from 1"),
-        (dict(max_information_tokens=10**9), "max_information_tokens must be from 0 to 1,000"),
-        (dict(observation_type="seers"), "Did you mean 'seer'"),
+        ({"colors": 1}, "colors must be from 2 to 5"),
+        ({"ranks": 6}, "ranks must be from 2 to 5"),
+        ({"players": 4, "colors": 3}, "4 players need at least 4 colors"),
+        ({"colors": 2, "ranks": 2}, "8 cards cannot fill 2 hands of 5"),
+        ({"max_life_tokens": 0}, "max_life_tokens must be from 1"),
+        ({"max_information_tokens": 10**9}, "max_information_tokens must be from 0 to 1,000"),
+        ({"observation_type": "seers"}, "Did you mean 'seer'"),
     ],
 )
 def test_impossible_games_are_refused(options, message):

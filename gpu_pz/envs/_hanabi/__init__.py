@@ -1,1 +1,1 @@
-"""The parts of Hanabi that are written in Python."""
+"""The parts of Hanabi that run on the host: sizes, drawing and the AEC drop-in."""
