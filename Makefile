@@ -62,3 +62,8 @@ bench: .venv-peers/done
 	.venv-peers/bin/pip install --quiet -r benchmarks/requirements.txt
 	.venv-peers/bin/python benchmarks/compare.py
 	.venv-peers/bin/python benchmarks/costs.py
+
+# The tests whose originals need JAX. They use none of the ordinary suite's fixtures.
+.PHONY: parity
+parity: .venv-peers/done
+	JAX_PLATFORMS=cpu .venv-peers/bin/python -m pytest --confcutdir=tests/parity tests/parity
