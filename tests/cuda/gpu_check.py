@@ -6,6 +6,7 @@ is rewritten after every stage.
 
 import argparse
 import contextlib
+import importlib.util
 import json
 import os
 import shlex
@@ -25,7 +26,6 @@ from tests.cuda.measure import HEADLINE_GAMES
 
 ROOT = Path(__file__).parents[2]
 FORMAT_VERSION = 1
-HARDWARE_TESTS = "tests/cuda/test_hardware.py"
 SIZES = (1024, 4096, 65_536, 2**20)
 SWEEP_SIZES = (4096, 2**20)
 MOST_BATCH_BYTES = 4 * 2**30
@@ -71,7 +71,7 @@ class Check:
         return {**machine, "hashes": hashes, "jobs": jobs}
 
     def hardware_tests(self):
-        return self.pytest(HARDWARE_TESTS, "-k", self.selection())
+        return self.pytest("tests/cuda/test_hardware.py")
 
     def copy_bandwidth(self):
         size = 2**20 if self.rehearsal else 2**30
@@ -126,8 +126,10 @@ class Check:
 
     def suite(self):
         """Every other test that takes the `device` fixture."""
-        tests = "tests/test_hashes.py" if self.rehearsal else "tests"
-        return self.pytest(tests, f"--ignore={HARDWARE_TESTS}", "-k", self.selection())
+        if self.rehearsal:
+            return self.pytest("tests/test_hashes.py")
+        workers = ["-n", "auto", "--maxprocesses=4"] if importlib.util.find_spec("xdist") else []
+        return self.pytest("tests", "--ignore=tests/cuda", *workers)
 
     def sanitize(self, tool):
         toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "bin")
@@ -143,7 +145,9 @@ class Check:
     def selection(self):
         left_out = [game for game in BUILT_IN if game not in self.games]
         left_out += ["65537", "2_to_the_31", "toy_"] if self.rehearsal else []
-        return " and ".join(f"not {word}" for word in left_out)
+        # However many GPUs there are, one takes every test and a second those about streams.
+        devices = "(cuda:0 or cuda:1 and stream)"
+        return " and ".join([devices, *(f"not {word}" for word in left_out)])
 
     def sizes(self, game, wanted):
         """The largest are halved until the batch takes at most `MOST_BATCH_BYTES`."""
@@ -171,7 +175,7 @@ class Check:
                 "--continue-on-collection-errors",
                 f"--junitxml={results}",
             )
-            job = self.run(self.python("pytest", *options, *arguments))
+            job = self.run(self.python("pytest", *options, "-k", self.selection(), *arguments))
             # A test that was interrupted has no name.
             named = ".//testcase[@name]"
             cases = ElementTree.parse(results).findall(named) if results.exists() else ()

@@ -1,12 +1,16 @@
 """Every game's CUDA kernels are free of races, overruns and undefined behaviour."""
 
 import dataclasses
+import re
 
 import numpy as np
 import pytest
 
 from tests.cuda.tools import games, sanitizers
+from tests.cuda.tools.emulator import KernelError
 from tests.cuda.tools.worker import on_emulator
+
+pytestmark = pytest.mark.thorough
 
 
 def keep_launches(driver):
@@ -22,11 +26,8 @@ def keep_launches(driver):
     return launches
 
 
-@pytest.mark.thorough
-@pytest.mark.parametrize("sanitizer", sanitizers.SANITIZERS)
-@pytest.mark.parametrize("game", games.ALL)
-@on_emulator
-def test_the_sanitizers_find_nothing(driver, game, sanitizer):
+def launches_of(driver, game):
+    """Steps from the middle of an episode, a bad action, then steps that end episodes."""
     # A whole tile and a part of one.
     size = games.program(game).tiling.cuda_lanes + 1
     with games.make(game, size, device="cuda", final_obs=True, global_state=True) as env:
@@ -43,4 +44,28 @@ def test_the_sanitizers_find_nothing(driver, game, sanitizer):
             env.synchronize()
         list(games.tour(env))
     assert {launch.name for launch in launches} == {"gpz_step", "gpz_check", "gpz_sample"}
-    sanitizers.replay(launches, sanitizer)
+    return launches
+
+
+@pytest.mark.parametrize("sanitizer", sanitizers.SANITIZERS)
+@pytest.mark.parametrize("game", games.ALL)
+@on_emulator
+def test_the_sanitizers_find_nothing(driver, game, sanitizer):
+    sanitizers.replay(launches_of(driver, game), sanitizer)
+
+
+@pytest.mark.parametrize(
+    ("sound", "planted", "sanitizer", "report"),
+    [
+        (r"barrier\(\);(\s+store_packed)", r"\1", "tsan", "data race"),
+        (r"args.num_envs - first\)", r"args.num_envs - first + 1)", "asan+ubsan", "overflow"),
+    ],
+    ids=["missing barrier", "tail overrun"],
+)
+@on_emulator
+def test_a_bug_planted_in_the_engine_is_found(driver, sound, planted, sanitizer, report):
+    launches = launches_of(driver, "cartpole_v1")
+    source, changes = re.subn(sound, planted, launches[0].source)
+    assert changes
+    with pytest.raises(KernelError, match=report):
+        sanitizers.replay([dataclasses.replace(one, source=source) for one in launches], sanitizer)

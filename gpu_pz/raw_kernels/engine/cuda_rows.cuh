@@ -77,7 +77,8 @@ void write_rows(const Group& g, T* output, Fill fill) {
     for (int done = 0; done < total; done += AT_A_TIME) {
       const int rows = min(AT_A_TIME, total - done);
       spread(rows, [&](u32 i) {
-        if constexpr (sizeof(T) == 1) {
+        // Bytes may alias words. Bools may not, so their zeros could land after the row's values.
+        if constexpr (sizeof(T) == 1 && !same_type<T, bool>) {
   UNROLLED for (int word = 0; word < WORDS; ++word) stage_memory()[i * WORDS + word] = 0;
         } else {
           UNROLLED for (int k = 0; k < WIDTH; ++k) stage[i * PITCH + k] = T();
