@@ -29,16 +29,14 @@ class BatchedParallelEnv(PettingZooAdapter, pettingzoo.ParallelEnv):
         id_or_spec: str | Spec,
         num_envs: int = 1,
         *,
-        device: Any = "auto",
-        arrays: str | None = None,
         render_mode: str | None = None,
         **arguments: Any,
     ) -> None:
-        if arrays is None and not str(device).startswith("cuda"):
-            arrays = "numpy"
+        if arguments.get("arrays") is None and not str(arguments.get("device")).startswith("cuda"):
+            arguments["arrays"] = "numpy"
 
         def build(arguments: dict[str, Any]) -> Env:
-            batch = make(id_or_spec, num_envs, device=device, arrays=arrays, **arguments)
+            batch = make(id_or_spec, num_envs, **arguments)
             if batch._spec.global_state is None or batch._settings.global_state:
                 return batch
             # A game's own global state cannot be put together from its observations.
