@@ -56,7 +56,8 @@ def _spec(
     action_type: str = "discrete",
 ) -> Spec:
     """Two small armies fight, as in StarCraft II."""
-    num_types = whole_number("The number of unit_type_names", len(unit_type_names), 1, _MOST_TYPES)
+    num_types = len(_labels("unit_type_names", unit_type_names))
+    shorthands = _labels("unit_type_shorthands", unit_type_shorthands)
     battle = choose_scenario(
         map_name,
         scenario,
@@ -85,7 +86,7 @@ def _spec(
             ("unit_type_weapon_cooldowns", unit_type_weapon_cooldowns, _SMALLEST),
         ]
     }
-    if len(unit_type_shorthands) < num_types:
+    if len(shorthands) < num_types:
         raise ValueError(f"unit_type_shorthands must have one for each of {num_types} unit types")
     ticks = whole_number("world_steps_per_env_step", world_steps_per_env_step, 1, _MOST_TICKS)
     if max_steps is not None:
@@ -136,13 +137,19 @@ def _spec(
         action_mask="advisory" if discrete else None,
         global_state=spaces.Box(-np.inf, np.inf, (units * (6 + num_types),), np.float32),
         cooperative=units > _MOST_UNITS_A_THREAD,
-        draw=partial(_draw, battle.num_allies, tuple(map(str, unit_type_shorthands))),
+        draw=partial(_draw, battle.num_allies, shorthands),
         render_fps=4,
         saved_options={
             "scenario": None if scenario is None else dataclasses.asdict(battle),
             **{name: figure.value for name, figure in figures.items()},
         },
     )
+
+
+def _labels(name: str, labels: Sequence[str]) -> tuple[str, ...]:
+    if np.ndim(labels) != 1 or not 1 <= len(labels) <= _MOST_TYPES:
+        raise ValueError(f"{name} must be a list of 1 to {_MOST_TYPES} names, not {labels!r}")
+    return tuple(map(str, labels))
 
 
 def _size(name: str, value: float) -> Param:
