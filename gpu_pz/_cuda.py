@@ -51,7 +51,7 @@ class CudaBackend(Backend):
         kernels = [_kernel(program.source, f"gpz_{name}") for name in ("step", "check", "sample")]
         self.function, self._check, self._sample = kernels
         with cupy.cuda.Device(arrays.index):
-            # Now, since a module cannot be loaded while a graph is being captured.
+            # Now, so that `make` raises any error and no step has to wait for the compiler.
             for kernel in kernels:
                 kernel.compile()
             # The kernel writes faults straight to the host, so that looking for one costs no wait.

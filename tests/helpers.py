@@ -20,14 +20,16 @@ def make(game, num_envs=1, device="cpu", **arguments):
     return gpu_pz.make(game, num_envs, device=device, arrays="numpy", **arguments)
 
 
-def assert_same(left, right):
+def assert_same(left, right, label=""):
     """Two TimeSteps or two snapshots hold the same bits."""
     left, right = (x if isinstance(x, dict) else flatten(x) for x in (left, right))
     assert left.keys() == right.keys()
     for name in left:
         a, b = to_host(left[name]), to_host(right[name])
-        assert (a.shape, a.dtype) == (b.shape, b.dtype), name
-        assert a.tobytes() == b.tobytes(), f"{name}: {a} != {b}"
+        assert (a.shape, a.dtype) == (b.shape, b.dtype), f"{label} {name}"
+        differing = np.argwhere(a.view(f"u{a.itemsize}") != b.view(f"u{b.itemsize}")).tolist()
+        at = tuple(differing[0]) if differing else None
+        assert not differing, f"{label} {name}{list(at)}: {a[at]} != {b[at]}"
 
 
 def play(env, steps):

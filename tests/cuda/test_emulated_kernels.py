@@ -10,12 +10,15 @@ import numpy as np
 import pytest
 
 from gpu_pz._arguments import ACTION_TYPES, AUTORESET_MODES
+from gpu_pz._arrays import to_host
 from gpu_pz._hashes import recorded_hashes, trajectory_hash
 from gpu_pz._program import Variant
 from gpu_pz._registry import BUILT_IN
+from gpu_pz._timestep import map_arrays
 from tests.cuda import measure
 from tests.cuda.tools import emulator, games, step_traffic
 from tests.cuda.tools.worker import on_emulator
+from tests.helpers import assert_same
 
 SIZES = (1, 31, 33, 255, 257)
 EVERYTHING = {"final_obs": True, "global_state": True}
@@ -66,18 +69,18 @@ def test_the_kernels_play_the_recorded_game(driver, game):
 @on_emulator
 def test_a_bad_action_on_the_device_is_reported_and_leaves_its_env_as_it_was(driver, game):
     with games.make(game, 3, device="cuda") as env:
-        before = games.on_host(env.reset(seed=1))
+        before = map_arrays(to_host, env.reset(seed=1))
         actions = env.sample_actions().get().astype(np.float32)
         state = env.snapshot()
-        agent = int(before["acting"][2].argmax())
+        agent = int(before.acting[2].argmax())
         actions[2, agent] = np.nan
         out = env.step(games.upload(env, actions))
         with pytest.raises(ValueError, match=f"nan.* agent '{env.agents[agent]}' in env 2"):
             env.synchronize()
-        after = games.on_host(out)
-        assert np.array_equal(after["obs"][2], before["obs"][2])
-        assert not after["reward"][2].any()
-        assert after["episode_length"].tolist() == [1, 1, 0]
+        after = map_arrays(to_host, out)
+        assert np.array_equal(after.obs[2], before.obs[2])
+        assert not after.reward[2].any()
+        assert after.episode_length.tolist() == [1, 1, 0]
         for name, values in env.snapshot().items():
             assert np.array_equal(values[2:], state[name][2:]), name
 
@@ -98,8 +101,8 @@ def test_actions_of_every_dtype_are_read_in_place(driver, game):
         cpu.reset(seed=0)
         for dtype in set(ACTION_TYPES) - {"bfloat16"}:
             actions = abs(cpu.sample_actions()).clip(max=1).astype(dtype)
-            found = games.on_host(env.step(games.upload(env, actions)))
-            games.assert_same_bits(found, games.on_host(cpu.step(actions)), dtype)
+            found = env.step(games.upload(env, actions))
+            assert_same(found, cpu.step(actions), dtype)
 
 
 @on_emulator
@@ -110,8 +113,8 @@ def test_parameters_and_seeds_can_differ_by_env(driver):
             env.params["length"] = np.linspace(0.3, 1, 257)
             env.params["time_limit"] = np.arange(257) % 3 + 1
             env.reset(seed=range(1000, 1257))
-            results.append(games.on_host(env.rollout(np.ones((4, 257, 1), np.int8))))
-    games.assert_same_bits(*results)
+            results.append(env.rollout(np.ones((4, 257, 1), np.int8)))
+    assert_same(*results)
 
 
 @pytest.mark.thorough

@@ -11,6 +11,7 @@ from gpu_pz._registry import BUILT_IN
 from gpu_pz._schema import total_bytes
 from gpu_pz._timestep import flatten
 from tests.cuda.tools import games
+from tests.helpers import assert_same
 
 GAME, SIZE = "simple_tag_v4", 257
 
@@ -118,15 +119,15 @@ def test_torch_tensors_are_written_in_place_with_no_copy(gpu):
         assert [tensor.data_ptr() for tensor in flatten(out).values()] == addresses
         assert {tensor.device for tensor in flatten(out).values()} == {torch.device(gpu)}
         expected = reference.step(reference.sample_actions())
-        games.assert_same_bits(games.on_host(out), games.on_host(expected))
+        assert_same(out, expected)
 
 
 def test_a_step_takes_its_turn_on_a_side_stream(gpu, arrays):
     with side_stream(arrays, gpu), twins(gpu, arrays) as (env, reference):
         values = reference.sample_actions()
         actions, _kept = late_actions(gpu, arrays, values)
-        found = games.on_host(env.step(actions))
-        games.assert_same_bits(found, games.on_host(reference.step(values)))
+        found = env.step(actions)
+        assert_same(found, reference.step(values))
 
 
 def test_a_step_waits_for_actions_from_the_other_librarys_stream(gpu, arrays):
@@ -135,8 +136,8 @@ def test_a_step_waits_for_actions_from_the_other_librarys_stream(gpu, arrays):
     with twins(gpu, arrays) as (env, reference), side_stream(other, gpu):
         values = reference.sample_actions()
         actions, _kept = late_actions(gpu, other, values)
-        found = games.on_host(env.step(actions))
-        games.assert_same_bits(found, games.on_host(reference.step(values)))
+        found = env.step(actions)
+        assert_same(found, reference.step(values))
 
 
 def test_a_captured_step_replays_with_new_actions_and_parameters(gpu, arrays):
@@ -149,7 +150,7 @@ def test_a_captured_step_replays_with_new_actions_and_parameters(gpu, arrays):
         for step in range(8):
             replay()
             expected = reference.step(reference.sample_actions())
-            games.assert_same_bits(games.on_host(out), games.on_host(expected), f"replay {step}")
+            assert_same(out, expected, f"replay {step}")
 
 
 def test_the_public_kernel_takes_a_step(gpu):
@@ -157,7 +158,7 @@ def test_the_public_kernel_takes_a_step(gpu):
         kernel, out, actions = env.kernel, env.empty(), env.sample_actions()
         kernel.function(kernel.grid, kernel.block, kernel.pack(actions, out))
         expected = reference.step(reference.sample_actions())
-        games.assert_same_bits(games.on_host(out), games.on_host(expected))
+        assert_same(out, expected)
 
 
 def bytes_an_env(game, gpu, num_envs):

@@ -16,6 +16,7 @@ from gpu_pz._timestep import flatten
 from tests.cuda import test_hardware
 from tests.cuda.tools import games, machine_code
 from tests.cuda.tools.worker import on_stub_driver
+from tests.helpers import assert_same
 
 GAME = "cartpole_v1"
 # These read or set the calling thread's state, and never reach the device.
@@ -153,7 +154,7 @@ def test_a_bad_host_action_changes_nothing(driver):
     before = env.snapshot()
     with pytest.raises(ValueError, match="in env 32"):
         env.step(np.where(np.arange(33) == 32, 2, 0)[:, None])
-    games.assert_same_bits(env.snapshot(), before)
+    assert_same(env.snapshot(), before)
 
 
 @on_stub_driver

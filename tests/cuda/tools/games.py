@@ -12,8 +12,9 @@ from gpu_pz import Field, Spec, Team
 from gpu_pz._arrays import arrays_for, to_host
 from gpu_pz._program import Program
 from gpu_pz._registry import BUILT_IN, spec_of
-from gpu_pz._timestep import flatten, map_arrays
+from gpu_pz._timestep import map_arrays
 from tests import toy_games
+from tests.helpers import assert_same
 
 
 def _warehouse(shelves=3500):
@@ -61,10 +62,6 @@ def upload(env, values):
     return arrays_for(env._settings.arrays, env.device).upload(np.asarray(values))
 
 
-def on_host(timestep):
-    return {name: np.array(to_host(array)) for name, array in flatten(timestep).items()}
-
-
 def off_alignment(env):
     """An `out` whose arrays each start one element into an allocation, and end with it."""
     arrays = arrays_for(env._settings.arrays, env.device)
@@ -77,40 +74,26 @@ def off_alignment(env):
 
 
 def tour(env, steps=3):
-    """Yields (label, host arrays) from steps in which episodes end, then from the other calls."""
+    """Yields (label, result) from steps in which episodes end, then from the other calls."""
     env.params["time_limit"] = max(steps - 1, 1)
-    yield "reset", on_host(env.reset(seed=7))
+    yield "reset", env.reset(seed=7)
     for step in range(steps):
         actions = env.sample_actions()
-        yield f"sample {step}", {"actions": to_host(actions)}
-        yield f"step {step}", on_host(env.step(actions))
+        yield f"sample {step}", {"actions": actions}
+        yield f"step {step}", env.step(actions)
     every_third = upload(env, np.arange(env.num_envs) % 3 == 0)
-    yield "masked reset", on_host(env.reset(mask=every_third, out=off_alignment(env)))
+    yield "masked reset", env.reset(mask=every_third, out=off_alignment(env))
     # Under a strict mask, only the next step's actions are known to be legal.
     length = 1 if env._spec.action_mask == "strict" else 2
     actions = np.stack([to_host(env.sample_actions())] * length)
-    yield "rollout", on_host(env.rollout(upload(env, actions)))
+    yield "rollout", env.rollout(upload(env, actions))
     yield "snapshot", env.snapshot()
-
-
-def assert_same_bits(found, expected, label=""):
-    """Compares two dicts of arrays, env axis first."""
-    assert found.keys() == expected.keys(), label
-    for name, wanted in expected.items():
-        got, bits = found[name], f"u{wanted.itemsize}"
-        assert (got.shape, got.dtype) == (wanted.shape, wanted.dtype), f"{label}: {name}"
-        if len(wrong := np.argwhere(got.view(bits) != wanted.view(bits))):
-            at = tuple(wrong[0].tolist())
-            raise AssertionError(
-                f"{label}: {name}{list(at)} is {got[at]}, but {wanted[at]} on the CPU "
-                f"({len(wrong)} of {got.size} differ)"
-            )
 
 
 def assert_same_tour(env, reference, steps=3, label=""):
     tours = zip(tour(env, steps), tour(reference, steps), strict=True)
     for (stage, found), (_, expected) in tours:
-        assert_same_bits(found, expected, f"{label}, {stage}")
+        assert_same(found, expected, f"{label}, {stage}")
 
 
 def assert_tour_matches_the_cpu(game, num_envs, device, arrays=None, steps=3, **settings):
@@ -130,8 +113,8 @@ def assert_last_envs_match_the_cpu(game, num_envs, compared, device):
     ):
         env.params["time_limit"] = reference.params["time_limit"] = 2
         out = env.reset(seed=7)
-        assert_same_bits(on_host(out[first:]), on_host(reference.reset(seed=7)), "reset")
+        assert_same(out[first:], reference.reset(seed=7), "reset")
         for step in range(3):
             env.step(env.sample_actions(), out)
-            expected = on_host(reference.step(reference.sample_actions()))
-            assert_same_bits(on_host(out[first:]), expected, f"step {step}")
+            expected = reference.step(reference.sample_actions())
+            assert_same(out[first:], expected, f"step {step}")
