@@ -22,11 +22,12 @@ bool step(World& w) {
   w.each(NUM_AGENTS, [&](int i) {
     const int from = w.fault == READS_A_NEIGHBOUR ? (i + 1) % NUM_AGENTS : i;
     const int to = w.fault == BAD_INDEX && w.steps == 4 ? i + 1 : i;
-    w.score[to] = (w.score[from] + w.action[i]) % (w.fault == STATE_OUT_OF_BOUNDS ? 11 : 10);
+    w.score[to] = (w.score[from] + w.action[i]) % 10;
     w.reward[i] = float(w.action[i] + (w.bonus == 0 ? 0 : 1));
   });
   w.once([&] {
     w.reward[1] += float(carried_over(w));
+    if (w.fault == STATE_OUT_OF_BOUNDS) w.looks = -1;
     if (w.fault == NAN_REWARD && w.steps == 2) w.reward[2] = sqrt(-1.0f);
 #ifdef __CUDACC__
     w.reward[1] += float(w.fault == DIFFERS_ON_THE_GPU);
