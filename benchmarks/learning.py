@@ -44,7 +44,7 @@ TASKS = {
     "tag_continuous": Task("tag_continuous_v0"),
     "simple_spread": Task("simple_spread_v4"),
     "hanabi": Task("hanabi_v5"),
-    "smax_3m": Task("smax_v0", {"map_name": "3m"}),
+    "smax_3m": Task("smax_v0", {"map_name": "3m", "heuristic_enemy": True}),
 }
 STEPS_BETWEEN_LOOKS = 100_000
 EPISODES_FOR_A_LOOK, EPISODES = 32, 1000
