@@ -83,7 +83,10 @@ class AECEnv(OneEnv, pettingzoo.AECEnv):
             self._was_dead_step(action)
             return
         if self._yet_to_choose:
-            self._choose(agent, action)
+            if isinstance(action, _INTEGERS) and 0 <= action < self._free_choices.get(agent, 0):
+                self._chosen[0, self._index[agent]] = action
+            else:
+                self._check_and_place(agent, action)
             self._yet_to_choose.pop()
         self._cumulative_rewards[agent] = 0.0
         if self._yet_to_choose:
@@ -97,11 +100,8 @@ class AECEnv(OneEnv, pettingzoo.AECEnv):
         self._calls = 0
         super().close()
 
-    def _choose(self, agent: str, action: Any) -> None:
+    def _check_and_place(self, agent: str, action: Any) -> None:
         """The kernel would find a bad action too, but only after its agent's turn has passed."""
-        if isinstance(action, _INTEGERS) and 0 <= action < self._free_choices.get(agent, 0):
-            self._chosen[0, self._index[agent]] = action
-            return
         values = self._place_action(self._chosen, agent, action).ravel()
         if advice := self._objection(agent, values):
             raise ValueError(f"Bad action {action} for agent {agent!r}. {advice}.")
@@ -134,7 +134,7 @@ class AECEnv(OneEnv, pettingzoo.AECEnv):
             # Where nobody acts, the world still needs a call to move on. Its action is not read.
             staying = (a for a in self.agents if not (self.terminations[a] or self.truncations[a]))
             self.agent_selection = next(staying, self.agents[0])
-        if True in self.terminations.values() or True in self.truncations.values():
+        if any(self.terminations.values()) or any(self.truncations.values()):
             self._deads_step_first()
         if self._display.render_mode == "human":
             self.render()

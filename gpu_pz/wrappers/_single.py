@@ -55,7 +55,8 @@ def reset_single(
     out: TimeStep,
 ) -> None:
     """The rules draw from `generator`; `seed` restarts only the stream of `sample_actions`."""
-    batch._runner().draw_from(generator)
+    if (runner := batch._runner())._generator is not generator:
+        runner.draw_from(generator)
     batch.reset(seed=seed, options=known_options(batch, options), out=out)
 
 
