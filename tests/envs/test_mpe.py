@@ -1,0 +1,150 @@
+"""What the particle environments promise beyond mpe2's rules."""
+
+import pickle
+
+import numpy as np
+import pettingzoo
+import pytest
+
+import gpu_pz
+from gpu_pz._registry import OLDER_VERSIONS, spec_of
+from tests.originals.mpe import drop_in
+
+GAMES = [env_id for env_id in gpu_pz.list_envs() if env_id.startswith("simple")]
+
+
+@pytest.mark.parametrize(
+    ("game", "options", "error"),
+    [
+        ("simple_tag_v4", {"num_good": -1}, "num_good must be from 0 to 1,000"),
+        ("simple_tag_v4", {"num_obstacles": 10**9}, "num_obstacles must be from 0 to 1,000"),
+        ("simple_tag_v4", {"num_good": 0, "num_adversaries": 0}, "at least one agent"),
+        ("simple_tag_v4", {"num_agent_neighbors": 0}, "num_agent_neighbors must be from 1"),
+        ("simple_tag_v4", {"num_landmark_neighbors": True}, "must be a whole number"),
+        ("simple_tag_v4", {"radius": 0}, "radius must be above 0"),
+        ("simple_tag_v4", {"radius": np.inf}, "radius must be finite"),
+        ("simple_tag_v4", {"knn_mode": "mask"}, "Did you mean 'masked'"),
+        ("simple_tag_v4", {"curriculum": "no"}, "curriculum must be True or False"),
+        ("simple_tag_v3", {"num_adversary": 2}, "Did you mean 'num_adversaries'"),
+        ("simple_spread_v4", {"local_ratio": 1.5}, "local_ratio must be from 0 to 1"),
+        ("simple_spread_v4", {"max_cycles": 0}, "max_cycles must be from 1"),
+        ("simple_line_v2", {"N": 0}, "N must be from 1"),
+        ("simple_line_v2", {"terminate_on_success": None}, "must be True or False"),
+        ("simple_crypto_v3", {"radius": 1}, "Unknown option of simple_crypto_v3"),
+        ("simple_world_comm_v3", {"num_food": 0}, "num_food must be from 1"),
+    ],
+)
+def test_a_bad_option_is_refused_by_name(game, options, error):
+    with pytest.raises((TypeError, ValueError), match=error):
+        gpu_pz.make(game, **options)
+
+
+@pytest.mark.parametrize("env_id", [name for name in OLDER_VERSIONS if name.startswith("simple")])
+def test_an_older_version_has_a_module_and_the_same_spaces(env_id):
+    name = env_id.rpartition("_v")[0]
+    (newest,) = [game for game in GAMES if game.rpartition("_v")[0] == name]
+    assert spec_of(env_id, {}).name == env_id
+    assert spec_of(env_id, {}).teams == spec_of(newest, {}).teams
+    assert issubclass(drop_in(env_id).raw_env, pettingzoo.AECEnv)
+
+
+@pytest.mark.parametrize("name", ["simple_tag", "simple_spread"])
+def test_v3_differs_from_v4_only_in_a_success_on_the_last_step(name):
+    v3, v4 = (gpu_pz.make(f"{name}_v{version}", device="cpu") for version in (3, 4))
+    assert v3.kernel.source == v4.kernel.source
+    flags = [spec_of(f"{name}_v{n}", {"terminate_on_success": True}).last_step for n in (3, 4)]
+    assert flags == ["truncated", "terminated"]
+
+
+# Recorded from PettingZoo 1.22.3, which cannot be installed beside a current one.
+@pytest.mark.parametrize(
+    ("game", "continuous", "total", "motion"),
+    [
+        ("simple_tag_v2", True, 0, [0.24708, -0.35162, -0.28207, 0.50822]),
+        ("simple_spread_v2", False, -40.37772, [0.84836, 0.11512, 0.21942, 0.30504]),
+    ],
+)
+def test_v2_plays_by_the_rules_of_2022(game, continuous, total, motion):
+    env, rng = drop_in(game).parallel_env(continuous_actions=continuous), np.random.default_rng(0)
+    env.reset(seed=0)
+    earned = 0
+    while env.agents:
+        actions = {
+            agent: rng.random(5, np.float32) if continuous else rng.integers(5)
+            for agent in env.agents
+        }
+        observations, rewards, *_ = env.step(actions)
+        earned += rewards["agent_0"]
+    assert earned == pytest.approx(total, abs=1e-4)
+    np.testing.assert_allclose(observations["agent_0"][:4], motion, atol=1e-4)
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_bodies_in_one_spot_give_finite_results(game):
+    env = gpu_pz.make(game, 3, device="cpu")
+    env.reset(seed=0)
+    env.state["position"] = 0
+    result = env.step(np.zeros((3, len(env.agents)), int))
+    assert np.isfinite(result.obs).all()
+    assert np.isfinite(result.reward).all()
+    assert not env.state["velocity"].any()
+
+
+def test_each_env_may_have_a_curriculum_stage_and_a_radius_of_its_own():
+    env = drop_in("simple_tag_v4").parallel_env(
+        num_envs=3, device="cpu", curriculum=True, radius=9, per_env=["curriculum_stage", "radius"]
+    )
+    env.batch.params["curriculum_stage"] = [0, 1, 2]
+    env.batch.params["radius"] = [1e-6, 9, 9]
+
+    def first_step():
+        env.reset(seed=[1, 1, 1])
+        return env.step(dict.fromkeys(env.agents, np.full(3, 2)))[0]["agent_0"]
+
+    observations = first_step()
+    np.testing.assert_allclose(observations[:, 0], [0.2, 0.3, 0.4], atol=1e-6)
+    assert observations[:, 4:].any(axis=1).tolist() == [False, True, True]
+    env.advance_curriculum()
+    assert env.curriculum_stage == 1
+    np.testing.assert_allclose(first_step()[:, 0], [0.3, 0.4, 0.4], atol=1e-6)
+
+
+@pytest.mark.parametrize("game", ["simple_push_v3", "simple_reference_v3"])
+def test_a_batch_draws_every_goal_equally_often(game):
+    env = gpu_pz.make(game, 3000, device="cpu")
+    env.reset(seed=0)
+    goals, landmarks = env.state["goal"].ravel(), env.state["position"].shape[1] - 2
+    np.testing.assert_allclose(np.bincount(goals) / len(goals), [1 / landmarks] * landmarks, 0.08)
+
+
+def test_a_line_always_has_its_length_and_ends_on_the_screen():
+    env = gpu_pz.make("simple_line_v2", 5000, device="cpu")
+    env.reset(seed=0)
+    start, end = env.state["position"][:, -2:].swapaxes(0, 1)
+    np.testing.assert_allclose(np.linalg.norm(end - start, axis=1), 1.25, atol=1e-5)
+    assert np.abs(end).max() < 1
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_the_picture_shows_the_chosen_env_and_survives_pickling(game):
+    env = gpu_pz.make(game, 2, device="cpu")
+    env.reset(seed=0)
+    env.step(env.sample_actions())
+    frame = env.render(1)
+    assert (frame.shape, frame.dtype) == ((700, 700, 3), np.uint8)
+    assert (frame != env.render(0)).any()
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(env)).render(1), frame)
+
+
+@pytest.mark.parametrize(("dynamic_rescaling", "share"), [(True, 1 / 9), (False, 1)])
+def test_the_view_follows_a_runaway_and_discs_shrink_only_if_asked(dynamic_rescaling, share):
+    env = gpu_pz.make("simple_tag_v4", device="cpu", dynamic_rescaling=dynamic_rescaling)
+    env.reset(seed=0)
+
+    def green_pixels(x):
+        env.state["position"] = [(-1, 0)] * 3 + [(x, 0)] + [(-1, 1)] * 2
+        red, green, _ = env.render().astype(int).transpose(2, 0, 1)
+        return (green > red + 25).sum()
+
+    assert green_pixels(3) == pytest.approx(share * green_pixels(1), rel=0.2)
+    assert green_pixels(3) > 0
