@@ -20,27 +20,15 @@ from gpu_pz.wrappers import GpuVectorEnv
 from gpu_pz.wrappers._slots import _mask_layout
 from tests.cuda.tools.worker import on_stub_driver
 from tests.toy_games import echo, nim, survivors
-from tests.wrappers.vector_tools import NoHostReads, arrays_in, assert_never_overwritten
+from tests.wrappers.vector_tools import (
+    LIMIT,
+    NoHostReads,
+    OneCartPole,
+    arrays_in,
+    assert_never_overwritten,
+)
 
 MODES = list(AutoresetMode)
-LIMIT = 14
-
-
-class OneCartPole(gymnasium.Env):
-    """Env `index` of a batch, with no autoreset, so that SyncVectorEnv decides when to reset."""
-
-    def __init__(self, index):
-        settings = {"first_env": index, "autoreset": "disabled", "max_episode_steps": LIMIT}
-        self.index, self.env = index, gpu_pz.make("cartpole_v1", device="cpu", **settings)
-        self.observation_space = self.env.observation_space("agent_0")
-        self.action_space = self.env.action_space("agent_0")
-
-    def reset(self, *, seed=None, options=None):
-        return self.env.reset(seed=None if seed is None else seed - self.index).obs[0, 0], {}
-
-    def step(self, action):
-        ts = self.env.step([[action]])
-        return ts.obs[0, 0], ts.reward.item(), ts.terminated.item(), ts.truncated.item(), {}
 
 
 @pytest.mark.parametrize("arrays", ["numpy", "torch"])

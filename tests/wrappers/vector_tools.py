@@ -2,13 +2,34 @@
 
 import dataclasses
 
+import gymnasium
 import numpy as np
 import torch
 from gymnasium import spaces
 from torch.overrides import TorchFunctionMode
 
+import gpu_pz
 from gpu_pz import Team
 from tests.toy_games import echo, survivors
+
+LIMIT = 14
+
+
+class OneCartPole(gymnasium.Env):
+    """Env `index` of a batch, with no autoreset, so that a stock vector env decides when to reset."""
+
+    def __init__(self, index):
+        settings = {"first_env": index, "autoreset": "disabled", "max_episode_steps": LIMIT}
+        self.index, self.env = index, gpu_pz.make("cartpole_v1", device="cpu", **settings)
+        self.observation_space = self.env.observation_space("agent_0")
+        self.action_space = self.env.action_space("agent_0")
+
+    def reset(self, *, seed=None, options=None):
+        return self.env.reset(seed=None if seed is None else seed - self.index).obs[0, 0], {}
+
+    def step(self, action):
+        ts = self.env.step([[action]])
+        return ts.obs[0, 0], ts.reward.item(), ts.terminated.item(), ts.truncated.item(), {}
 
 
 def equal_survivors(**options):

@@ -1,0 +1,6 @@
+"""Stable-Baselines3's view of a batch, and a PPO whose rollouts stay on the device."""
+
+from gpu_pz.wrappers.sb3._device_ppo import DevicePPO
+from gpu_pz.wrappers.sb3._vec_env import SB3VecEnv
+
+__all__ = ["DevicePPO", "SB3VecEnv"]
