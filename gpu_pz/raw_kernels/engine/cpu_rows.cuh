@@ -29,13 +29,24 @@ void write_rows(const Group& g, T* output, Fill fill) {
   }
 }
 
+// A large batch's observations are not in the cache, so this asks early for the lines that follow.
+template <i64 BYTES>
+void copy_ahead(u8* to, const u8* from) {
+  constexpr i64 LINE = 64, LEAD = 32 * LINE, WHOLE = BYTES / LINE * LINE;
+  for (i64 at = 0; at < WHOLE; at += LINE) {
+    __builtin_prefetch(reinterpret_cast<const void*>(u64(to) + at + LEAD), 1);
+    __builtin_memcpy(to + at, from + at, LINE);
+  }
+  __builtin_memcpy(to + WHOLE, from + WHOLE, BYTES - WHOLE);
+}
+
 // Each env's rows start as the background that choose(lane) names.
 template <int ROWS, int WIDTH, class T, class Choose, class Fill>
 void write_rows_over_background(const Group& g, T* output, Choose choose, Fill fill) {
   constexpr i64 SIZE = i64(ROWS) * WIDTH;
   for (int lane = 0; lane < g.count; ++lane) {
     const u8* background = g.args.backgrounds + choose(lane) * 16 * BACKGROUND_PITCH;
-    __builtin_memcpy(output + lane * SIZE, background, SIZE * sizeof(T));
+    copy_ahead<SIZE * sizeof(T)>(reinterpret_cast<u8*>(output + lane * SIZE), background);
     fill_env<ROWS, WIDTH>(lane, output + lane * SIZE, fill);
   }
 }
