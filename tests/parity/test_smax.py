@@ -80,11 +80,14 @@ def brawl(env, ts, rng):
 
 
 def brawl_continuously(env, ts, rng):
-    """Chances of 0 and 1 leave the original nothing to draw."""
+    """Makes for the nearest foe. Chances of 0 and 1 leave the original nothing to draw."""
     actions = rng.random((*ts.acting.shape, 4), np.float32)
     actions[..., :2] = actions[..., :2] < (0.7, 0.5)
-    east_of_middle = env.state["position"][..., 0] > env.params["map_width"] / 2
-    actions[..., 3] = (east_of_middle / 2 + rng.normal(0, 0.1, ts.acting.shape)) % 1
+    places, allied = env.state["position"] @ (1, 1j), np.isin(env.agents, env.teams["ally"])
+    ways = places[:, None] - places[:, :, None]
+    distances = np.where((allied != allied[:, None]) & ts.acting[:, None], abs(ways), np.inf)
+    way = np.take_along_axis(ways, distances.argmin(axis=2, keepdims=True), axis=2)[..., 0]
+    actions[..., 3] = (np.angle(way) / (2 * np.pi) + rng.normal(0, 0.1, way.shape)) % 1
     actions[~ts.acting] = (0, 1, 0, 0)
     return actions
 
