@@ -195,12 +195,7 @@ class Env:
             raise NotImplementedError(f"{self._spec.name} has no picture: its Spec has no `draw`")
         index = whole_number("index", index, high=self.num_envs - 1)
         with self._lock:
-            storage = self._started_runner("render").storage
-            values = {
-                item.name: storage.read_env(key, index)
-                for key, item in storage.items.items()
-                if item.group != "engine" or item.name == "steps"
-            }
+            values = self._started_runner("render").storage.read_world(index)
         return self._spec.draw(values)
 
     def synchronize(self) -> None:

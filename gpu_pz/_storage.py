@@ -75,6 +75,14 @@ class Storage:
         row = index if self.items[key].per_env else 0
         return self._arrays.download(self.view(key)[row, ...])
 
+    def read_world(self, index: int) -> dict[str, NDArray[Any]]:
+        """One env's state, parameters and `steps`, under the names that the rules use."""
+        return {
+            item.name: self.read_env(key, index)
+            for key, item in self.items.items()
+            if item.group != "engine" or item.name == "steps"
+        }
+
     def write(self, key: str, values: NDArray[Any]) -> None:
         self._arrays.write(self._memory[key], self._padded(self.items[key], values))
 

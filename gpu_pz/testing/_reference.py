@@ -18,12 +18,7 @@ _NUM_ENVS = 4
 
 def _world(env: Env, index: int) -> dict[str, Any]:
     """Copies of what the rules can read as `step` begins."""
-    storage = env._runner().storage
-    values = {
-        item.name: storage.read_env(key, index)
-        for key, item in storage.items.items()
-        if item.group != "engine" or item.name == "steps"
-    }
+    values = env._runner().storage.read_world(index)
     values["steps"] += 1
     values.update((name, table.copy()) for name, table in env._schema.tables.items())
     return {name: value if value.ndim else value.item() for name, value in values.items()}
