@@ -11,7 +11,9 @@ from gpu_pz._registry import default_options, spec_of
 from gpu_pz._schema import Schema
 from gpu_pz.envs import tag_continuous_v0
 from gpu_pz.testing import check_env
-from tests.cuda.tools.games import assert_same_tour
+from tests.cuda.test_sanitized_kernels import keep_launches
+from tests.cuda.tools import sanitizers
+from tests.cuda.tools.games import assert_same_tour, tour
 from tests.cuda.tools.worker import on_emulator
 from tests.originals import warpdrive
 from tests.originals.warpdrive import MOTION
@@ -232,6 +234,16 @@ def test_the_emulated_kernels_find_the_cpus_neighbours(driver, runners):
         gpu_pz.make("tag_continuous_v0", 2, device=d, **options) for d in ("cuda", "cpu")
     )
     assert_same_tour(env, on_cpu)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("sanitizer", sanitizers.SANITIZERS)
+@on_emulator
+def test_the_neighbour_search_has_no_race_or_overrun(driver, sanitizer):
+    env = gpu_pz.make("tag_continuous_v0", device="cuda", **NEAREST, **EVERY_REWARD)
+    launches = keep_launches(driver)
+    list(tour(env))
+    sanitizers.replay(launches, sanitizer)
 
 
 def test_4000_agents_may_have_full_observations():
