@@ -16,11 +16,13 @@ TOY = """extern "C" __global__ void __launch_bounds__(1024, 2) toy(float* x) {
 }"""
 
 
-@functools.cache
+compile_once = functools.cache(_nvrtc.compile_source)
+
+
 def binary(game, architecture=machine_code.ARCHITECTURE):
     if architecture not in _nvrtc.architectures():
         pytest.skip(f"this NVRTC does not know sm_{architecture}")
-    return _nvrtc.compile_source(games.program(game).source, architecture)
+    return compile_once(games.program(game).source, architecture)
 
 
 @pytest.mark.parametrize("architecture", [75, 90, 120])
