@@ -80,7 +80,7 @@ def has_reached(target, policy, device, seed):
 def train_until(trainer, target, look):
     next_look = STEPS_BETWEEN_LOOKS
     for _ in trainer:
-        if target is not None and (next_look <= trainer.steps):
+        if target is not None and trainer.steps >= next_look:
             next_look += STEPS_BETWEEN_LOOKS
             if look(target, trainer.policy, trainer.env.device, trainer.steps):
                 return
@@ -155,13 +155,12 @@ def measure(name, seed=0, device="auto", originals=False, **settings):
         "setup_seconds": setup.wall,
         "wall_seconds": training.wall,
         "cpu_seconds": training.cpu,
-        # On a GPU, `step` only queues a launch.
-        "simulator_share": simulator.wall / (training.wall - look.wall)
-        if device == "cpu"
-        else None,
         "trained": scores(policy, device),
         "random": scores(policy, device, teams),
     }
+    if device == "cpu":  # On a GPU, `step` only queues a launch.
+        result["simulator_share_of_wall"] = simulator.wall / (training.wall - look.wall)
+        result["simulator_share_of_cpu"] = simulator.cpu / (training.cpu - look.cpu)
     if task.target is not None:
         reached = result["trained"]["agent"]["mean"] >= task.target
         result |= {"target": task.target, "reached": reached}

@@ -82,4 +82,5 @@ def _spec(sutton_barto_reward: bool = False, max_episode_steps: int | None = 500
         last_step="both",
         draw=_draw,
         render_fps=50,
+        training={"total_steps": 400_000},
     )

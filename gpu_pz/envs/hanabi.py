@@ -72,4 +72,12 @@ def _spec(
         check_state=game.check_state,
         draw=game.draw,
         render_fps=2,
+        training={
+            "total_steps": 15_000_000,
+            "hidden": (128, 64),
+            "epochs": 1,
+            "entropy_bonus": 0.02,
+            "gamma": 0.97,
+            "gae_lambda": 0.8,
+        },
     )

@@ -139,6 +139,7 @@ def _spec(
         cooperative=units > _MOST_UNITS_A_THREAD,
         draw=partial(_draw, battle.num_allies, shorthands),
         render_fps=4,
+        training={"total_steps": 4_000_000, "critic": "central", "entropy_bonus": 0.03},
         saved_options={
             "scenario": None if scenario is None else dataclasses.asdict(battle),
             **{name: figure.value for name, figure in figures.items()},

@@ -149,4 +149,12 @@ def _spec(
         cooperative=True,
         default_seed=options.first_seed(seed),
         draw=functools.partial(_draw, num_taggers=num_taggers),
+        training={
+            "num_envs": 64,
+            "rollout_steps": 100,
+            "epochs": 1,
+            "minibatches": 16,
+            "entropy_bonus": 0.003,
+            "gamma": 0.95,
+        },
     )

@@ -70,4 +70,5 @@ def _spec(
         default_seed=options.first_seed(seed),
         draw=_draw,
         render_fps=5,
+        training={"total_steps": 1_000_000, "num_envs": 128, "gamma": 0.95},
     )

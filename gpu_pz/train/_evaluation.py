@@ -13,6 +13,7 @@ from scipy.special import stdtrit
 from gpu_pz import Spec
 from gpu_pz._checks import whole_number
 from gpu_pz._snapshot import PathLike
+from gpu_pz.train._game import for_torch
 from gpu_pz.train._player import span_of
 from gpu_pz.train._policy import Opponents, Policy
 
@@ -79,7 +80,7 @@ def evaluate(
         whole_number("episodes", episodes, 1),
         whole_number("max_steps", max_steps, 1),
     )
-    how = {"arrays": "torch", "autoreset": "disabled", "first_env": _FIRST_ENV}
+    how = {"autoreset": "disabled", "first_env": _FIRST_ENV, **for_torch()}
     with policy.make_env(episodes, env, options=options, device=device, **how) as batch:
         play = policy.player(batch, opponents=opponents, seed=seed, greedy=greedy)
         step = batch.reset(seed=seed)

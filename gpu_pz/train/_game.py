@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import torch
+
 from gpu_pz import Env, Spec, make
 from gpu_pz._make import resolve
 from gpu_pz._snapshot import plain_option
@@ -37,4 +39,9 @@ class Game:
         return cls(env, env, plain, settings)
 
     def make(self, num_envs: int, **how: Any) -> Env:
-        return make(self.source, num_envs, arrays="torch", options=self.options, **how)
+        return make(self.source, num_envs, options=self.options, **for_torch(), **how)
+
+
+def for_torch() -> dict[str, Any]:
+    """Arguments of `make`. Where torch is held to one thread, as by torchrun, so is the env."""
+    return {"arrays": "torch", "num_threads": 1 if torch.get_num_threads() == 1 else None}

@@ -88,6 +88,7 @@ class Factory:
             time_limit=step_limit("max_cycles", max_cycles),
             last_step="truncated" if time_limit_first else "terminated",
             draw=Picture(scenario, flag("dynamic_rescaling", dynamic_rescaling)),
+            training={"rollout_steps": 25, "gamma": 0.95},
         )
 
 
