@@ -48,16 +48,24 @@ class Array {
 
 // Sets COUNT neighbouring bytes of an observation to the low bits of `bits`, lowest first.
 template <int COUNT, int SIZE>
-void write_bits(Array<u8, 1, SIZE> row, int first, u32 bits) {
-  static_assert(COUNT <= 32);
+void write_bits(Array<u8, 1, SIZE> row, int first, u64 bits) {
+  static_assert(COUNT <= 64);
 #if defined(__CUDACC__) || GPZ_DEBUG
   UNROLLED for (int i = 0; i < COUNT; ++i) row[first + i] = bits >> i & 1;
 #else
-  // Eight at a time: every byte keeps its own bit of a copy, and a carry moves that to the top.
-  constexpr u64 ONES = 0x0101010101010101, DIAGONAL = 0x8040201008040201;
-  UNROLLED for (int done = 0; done < COUNT; done += 8) {
-    const u64 bytes = (((bits >> done & 255) * ONES & DIAGONAL) + 127 * ONES) >> 7 & ONES;
-    __builtin_memcpy(&row[first + done], &bytes, min(COUNT - done, 8));
+  // One product spreads four bits over the four bytes of a word.
+  constexpr u32 SPREAD = 0x00204081, ONES = 0x01010101;
+  if constexpr (COUNT > 32) {
+    write_bits<32>(row, first, bits);
+    write_bits<COUNT - 32>(row, first + 32, bits >> 32);
+  } else if constexpr (COUNT > 4) {
+    using Words = u32 __attribute__((vector_size(32)));
+    const Words bytes =
+        ((Words{} + u32(bits)) >> Words{0, 4, 8, 12, 16, 20, 24, 28} & 15) * SPREAD & ONES;
+    __builtin_memcpy(&row[first], &bytes, COUNT);
+  } else if constexpr (COUNT > 0) {
+    const u32 bytes = (u32(bits) & 15) * SPREAD & ONES;
+    __builtin_memcpy(&row[first], &bytes, COUNT);
   }
 #endif
 }
