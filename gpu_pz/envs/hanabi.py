@@ -68,6 +68,8 @@ def _spec(
             "random_start_player": flag("random_start_player", random_start_player),
             "truncate_long_games": flag("truncate_long_games", truncate_long_games),
         },
+        tables={"lowest_cards": game.lowest_cards},
+        agents_wait=True,
         action_mask="strict",
         check_state=game.check_state,
         draw=game.draw,

@@ -19,19 +19,22 @@ struct Turn {
   bool is_hint() const { return move >= HINT_COLOR; }
 };
 
+// It selects by arithmetic, since no branch on a player's choice can be predicted.
 constexpr Turn decode(int action) {
-  if (action < FIRST_PLAY) return {DISCARD, action, 0};
-  if (action < FIRST_COLOR_HINT) return {PLAY, action - FIRST_PLAY, 0};
-  const int color_hint = action - FIRST_COLOR_HINT, rank_hint = action - FIRST_RANK_HINT;
-  if (rank_hint < 0) return {HINT_COLOR, color_hint % COLORS, 1 + color_hint / COLORS};
-  return {HINT_RANK, rank_hint % RANKS, 1 + rank_hint / RANKS};
+  const int move =
+      (action >= FIRST_PLAY) + (action >= FIRST_COLOR_HINT) + (action >= FIRST_RANK_HINT);
+  const u32 slot = action * (move <= PLAY);
+  const u32 color = (action - FIRST_COLOR_HINT + COLORS) * (move == HINT_COLOR);
+  const u32 rank = (action - FIRST_RANK_HINT + RANKS) * (move == HINT_RANK);
+  return {Move(move), int(slot % HAND_SIZE + color % COLORS + rank % RANKS),
+          int(color / COLORS + rank / RANKS)};
 }
 
 constexpr int color_of(int card) { return u32(card) / RANKS; }
 constexpr int rank_of(int card) { return u32(card) % RANKS; }
 constexpr int copies_of(int rank) { return rank == 0 ? 3 : rank == RANKS - 1 ? 1 : 2; }
 constexpr int seat_after(int player, int seats) { return u32(player + seats) % NUM_AGENTS; }
-constexpr u32 low_bits(int count) { return (1u << count) - 1; }
+constexpr u64 low_bits(int count) { return (1ull << count) - 1; }
 
 int score(const World& w) {
   int total = 0;

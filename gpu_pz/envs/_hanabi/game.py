@@ -42,6 +42,12 @@ class Game:
     def num_actions(self) -> int:
         return 2 * self.hand_size + (self.players - 1) * (self.colors + self.ranks)
 
+    @property
+    def lowest_cards(self) -> NDArray[Any]:
+        """For each set of colours, as bits, the set of those colours' lowest cards."""
+        colors = np.arange(self.colors)
+        return (np.arange(2**self.colors)[:, None] >> colors & 1) @ (1 << colors * self.ranks)
+
     def observation_size(self, with_knowledge: bool) -> int:
         hints = self.colors + self.ranks
         hands = (self.cards_held - self.hand_size) * self.cards + self.players
