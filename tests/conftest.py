@@ -37,3 +37,9 @@ def gpu(request):
 def device(request):
     """Every device that is present. With `arrays="numpy"`, one test body serves them all."""
     return request.param
+
+
+@pytest.fixture
+def debug_build(monkeypatch):
+    """CPU builds check every index, and compile sooner."""
+    monkeypatch.setenv("GPU_PZ_DEBUG", "1")
