@@ -34,6 +34,7 @@ def spec(max_workers: int = 4, wage: float = 0.5) -> Spec:
         constants={"LONGEST_QUEUE": longest_queue},
         params={"wage": Param(wage, low=0), "waiting_cost": Param(0.1, low=0)},
         time_limit=96,
+        agents_wait=True,
     )
 
 

@@ -57,6 +57,7 @@ def layout(schema: Schema, tiling: Tiling, arguments: Arguments) -> list[str]:
                 "COOPERATIVE": bool(spec.cooperative),
                 "NUM_AGENTS": len(schema.agents),
                 "AGENTS_LEAVE": bool(spec.agents_leave),
+                "AGENTS_WAIT": bool(spec.agents_wait),
                 "OBS_SIZE": schema.observation.size,
                 "GLOBAL_STATE_SIZE": schema.global_state.size,
                 "OWN_GLOBAL_STATE": spec.global_state is not None,

@@ -118,6 +118,7 @@ class Spec:
         last_step: The flags when the rules end an episode on its last step: "both",
             "terminated" or "truncated".
         agents_leave: Whether the rules have `alive`.
+        agents_wait: Whether the rules have `acting`.
         action_mask: If the rules have `legal`: "strict" makes a masked-out action a fault, and
             "advisory" passes it to the rules.
         global_state: The space of what `observe_global` writes, if the rules have it.
@@ -146,6 +147,7 @@ class Spec:
     time_limit: int | None = None
     last_step: str = "both"
     agents_leave: bool = False
+    agents_wait: bool = False
     action_mask: str | None = None
     global_state: spaces.Box | None = None
     backgrounds: NDArray[Any] | None = None

@@ -134,6 +134,7 @@ def _spec(
         # The original looks at the clock before it advances it.
         time_limit=None if max_steps is None else max_steps + 1,
         last_step="terminated",
+        agents_wait=True,
         action_mask="advisory" if discrete else None,
         global_state=spaces.Box(-np.inf, np.inf, (units * (6 + num_types),), np.float32),
         cooperative=units > _MOST_UNITS_A_THREAD,

@@ -118,7 +118,7 @@ class BatchedParallelEnv(PettingZooAdapter, pettingzoo.ParallelEnv):
         """Also adds what is known about the next decision to the infos."""
         self._latest = timestep
         observations = self._unpadded(timestep.obs, self._observation_lengths)
-        if self.batch._spec.agents_leave or self._some_wait:
+        if self.batch._spec.agents_leave or self.batch._spec.agents_wait:
             _add(infos, "alive", self._split(timestep.alive))
             _add(infos, "acting", self._split(timestep.acting))
         if timestep.action_mask is not None:

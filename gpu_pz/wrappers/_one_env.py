@@ -39,7 +39,8 @@ class OneEnv(PettingZooAdapter):
         self._index = {agent: index for index, agent in enumerate(self.possible_agents)}
         self._out = self.batch.empty()
         self._observation_views = self._view_observations()
-        self._has_infos = bool(self._out.info or self._some_wait or self.batch._spec.action_mask)
+        spec = self.batch._spec
+        self._has_infos = bool(self._out.info or spec.agents_wait or spec.action_mask)
 
     def state(self) -> NDArray[Any]:
         self.batch._started_runner("state")
@@ -92,7 +93,7 @@ class OneEnv(PettingZooAdapter):
         if not self._has_infos:
             return infos
         extras = dict(self._out.info) if stepped else {}
-        if self._some_wait:
+        if self.batch._spec.agents_wait:
             extras["acting"] = self._out.acting
         for name, values in extras.items():
             row = values[0].tolist() if values.ndim == 2 else values[0].copy()

@@ -2,7 +2,6 @@
 
 import copy
 import functools
-import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -16,8 +15,6 @@ from gpu_pz._checks import one_of, step_limit
 from gpu_pz._registry import default_options
 from gpu_pz._schema import NO_TIME_LIMIT
 from gpu_pz.wrappers._display import Display
-
-_ACTING_HOOK = re.compile(r"\bbool\s+acting\s*\(")
 
 
 def _own_copy(space: spaces.Space[Any]) -> Any:
@@ -50,12 +47,11 @@ class PettingZooAdapter:
             self.max_cycles = limit
 
         self._display = Display(batch, render_mode)
-        self._some_wait = bool(_ACTING_HOOK.search(batch._program.source))
         # As in PettingZoo's classic games, a mask that must be obeyed is part of the observation.
         self._mask_is_observed = batch._spec.action_mask == "strict"
         self.metadata = {
             "name": batch._spec.name,
-            "is_parallelizable": not self._some_wait,
+            "is_parallelizable": not batch._spec.agents_wait,
             **self._display.metadata,
         }
         self.possible_agents = list(batch.agents)

@@ -164,6 +164,7 @@ BOX = spaces.Box(0, 1, (2,))
         ({"teams": [Team("t", "a", BOX, spaces.Discrete(2, start=1))]}, "start at 0"),
         ({"state": {"huge": Field((2**15, 2**15))}}, "the limit is 1,073,741,824"),
         ({"agents_leave": False}, "agents_leave=True in the Spec go together"),
+        ({"agents_wait": True}, "agents_wait=True in the Spec go together"),
     ],
 )
 def test_a_bad_spec_is_refused_with_the_cause(change, message):

@@ -1,4 +1,4 @@
-"""Small games that exercise the engine's less usual parts, with outcomes that are easy to predict."""
+"""Small games that exercise the engine's less usual parts, with outcomes that are easy to tell."""
 
 from pathlib import Path
 
@@ -55,6 +55,7 @@ def nim(action_mask="strict"):
             )
         ],
         state={"stones": Field((), np.int32, 0, 7), "turn": Field((), np.int32, 0, 1)},
+        agents_wait=True,
         action_mask=action_mask,
         global_state=spaces.Box(0, 7, (2,), np.float32),
     )

@@ -87,7 +87,8 @@ def test_aec_moves_on_through_a_step_in_which_nobody_acts(tmp_path):
     rules = tmp_path / "pause.cuh"
     pause = "bool acting(const World& w, int agent) { return w.steps > 0 && agent > 1; }"
     rules.write_text(survivors().rules.read_text() + pause)
-    env, turns = started(AECEnv(dataclasses.replace(survivors(), rules=rules))), []
+    spec = dataclasses.replace(survivors(), rules=rules, agents_wait=True)
+    env, turns = started(AECEnv(spec)), []
     for agent in env.agent_iter(4):
         turns.append((agent, env.last()[1]))
         env.step(0)

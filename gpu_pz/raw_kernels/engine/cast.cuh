@@ -7,6 +7,8 @@ GlobalState any_global_state();
 constexpr bool HAS_PREPARE = GPZ_WRITTEN(prepare(any_world()), Nothing);
 static_assert(GPZ_WRITTEN(alive(any_world(), 0), Always) == AGENTS_LEAVE,
               "alive() in the rules and agents_leave=True in the Spec go together");
+static_assert(GPZ_WRITTEN(acting(any_world(), 0), Always) == AGENTS_WAIT,
+              "acting() in the rules and agents_wait=True in the Spec go together");
 static_assert(GPZ_WRITTEN(legal(any_world(), 0, 0), Always) == (MASK_SIZE > 0),
               "legal() in the rules and action_mask= in the Spec go together");
 static_assert(GPZ_WRITTEN(observe_global(any_world(), any_global_state()), Nothing) ==
