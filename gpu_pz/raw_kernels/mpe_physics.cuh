@@ -23,12 +23,15 @@ Vec2 offset(const World& w, int from, int to) { return position(w, to) - positio
 float distance(const World& w, int a, int b) { return length(offset(w, a, b)); }
 bool touching(const World& w, int a, int b) { return distance(w, a, b) < radius(a) + radius(b); }
 
+// As arithmetic: g++ turns a run of comparisons with one value into branches.
+float one_hot(int chosen, int index) { return float(max(1 - abs(chosen - index), 0)); }
+
 Vec2 either(bool first, Vec2 a, Vec2 b) { return {first ? a.x : b.x, first ? a.y : b.y}; }
 
 // For a landmark that differs from env to env: the CPU vectorises choices, but not such an index.
 Vec2 landmark_position(const World& w, int chosen) {
-  Vec2 found = position(w, NUM_AGENTS);
-  UNROLLED for (int landmark = 1; landmark < NUM_LANDMARKS; ++landmark) {
+  Vec2 found = {};
+  UNROLLED for (int landmark = 0; landmark < NUM_LANDMARKS; ++landmark) {
     found = either(landmark == chosen, position(w, NUM_AGENTS + landmark), found);
   }
   return found;
@@ -50,6 +53,13 @@ void scatter(World& w, int first, int last, float extent) {
   }
 }
 
+// Here and elsewhere, a template on the World is for a field that only some Specs have.
+template <class W>
+void choose_goal_and_scatter(W& w) {
+  w.goal = w.integer(NUM_LANDMARKS);
+  scatter(w, 0, NUM_BODIES, 1.0f);
+}
+
 // A discrete action is move + NUM_MOVES * word, or whichever of the two the agent is able to choose.
 Vec2 steering(int action, int agent) {
   const int move = agent < NUM_SPEAKERS ? action % NUM_MOVES : action;
@@ -57,7 +67,7 @@ Vec2 steering(int action, int agent) {
 }
 
 float loudness(int action, int agent, int word) {
-  return word == (agent < FIRST_MOVER ? action : action / NUM_MOVES) ? 1.0f : 0.0f;
+  return one_hot(agent < FIRST_MOVER ? action : action / NUM_MOVES, word);
 }
 
 // A continuous action gives a strength to each move, then to each word.
@@ -112,7 +122,6 @@ void move_bodies(World& w) {
   UNROLLED for (int a = FIRST_MOVER; a < NUM_AGENTS; ++a) integrate<Motor>(w, a, force[a]);
 }
 
-// Here and elsewhere, a template on the World is for a field that only some Specs have.
 template <class W>
 void speak(W& w) {
   UNROLLED for (int agent = 0; agent < NUM_SPEAKERS; ++agent) {

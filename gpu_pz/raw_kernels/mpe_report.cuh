@@ -8,7 +8,8 @@ struct Color {
 
 // A colour with one bright channel.
 Color primary(int channel, float bright, float dim) {
-  return {channel == 0 ? bright : dim, channel == 1 ? bright : dim, channel == 2 ? bright : dim};
+  const auto level = [&](int index) { return max(bright * one_hot(channel, index), dim); };
+  return {level(0), level(1), level(2)};
 }
 
 // Appends values to an observation. What is not `seen` takes up its room as zeros.

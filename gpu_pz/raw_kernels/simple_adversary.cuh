@@ -4,10 +4,7 @@
 
 constexpr int ADVERSARY = 0;
 
-void reset(World& w) {
-  w.goal = w.integer(NUM_LANDMARKS);
-  scatter(w, 0, NUM_BODIES, 1.0f);
-}
+void reset(World& w) { choose_goal_and_scatter(w); }
 
 void benchmark_distances(World& w, Vec2 goal) {
   benchmark(w, ADVERSARY, 0, length_squared(goal - position(w, ADVERSARY)));

@@ -4,8 +4,6 @@
 
 enum { EVE, BOB, ALICE };
 
-float one_hot(int chosen, int word) { return word == chosen ? 1.0f : 0.0f; }
-
 void reset(World& w) {
   w.message = w.integer(NUM_LANDMARKS);
   w.key = w.integer(NUM_LANDMARKS);

@@ -4,10 +4,7 @@
 
 constexpr int SPEAKER = 0, LISTENER = 1;
 
-void reset(World& w) {
-  w.goal = w.integer(NUM_LANDMARKS);
-  scatter(w, 0, NUM_BODIES, 1.0f);
-}
+void reset(World& w) { choose_goal_and_scatter(w); }
 
 bool step(World& w) {
   move_bodies(w);

@@ -8,6 +8,7 @@ import pytest
 
 import gpu_pz
 from gpu_pz._registry import OLDER_VERSIONS, spec_of
+from gpu_pz.wrappers import GpuVectorEnv
 from tests.originals.mpe import drop_in
 
 GAMES = [env_id for env_id in gpu_pz.list_envs() if env_id.startswith("simple")]
@@ -107,6 +108,30 @@ def test_each_env_may_have_a_curriculum_stage_and_a_radius_of_its_own():
     env.advance_curriculum()
     assert env.curriculum_stage == 1
     np.testing.assert_allclose(first_step()[:, 0], [0.3, 0.4, 0.4], atol=1e-6)
+
+
+@pytest.mark.parametrize("continuous", [False, True])
+def test_unlike_agents_keep_their_own_spaces_in_a_batch(continuous):
+    env = drop_in("simple_speaker_listener_v4").parallel_env(
+        num_envs=2, device="cpu", continuous_actions=continuous
+    )
+    env.reset(seed=0)
+    words, moves = np.array([2, 0]), np.array([4, 1])
+    if continuous:
+        words, moves = np.eye(3)[words], np.eye(5)[moves]
+    observations = env.step({"speaker_0": words, "listener_0": moves})[0]
+    assert observations["speaker_0"].shape == (2, 3)
+    assert observations["listener_0"][:, :2].tolist() == [[0, 0.5], [-0.5, 0]]
+    assert observations["listener_0"][:, 8:].tolist() == [[0, 0, 1], [1, 0, 0]]
+
+
+def test_a_vector_env_masks_and_refuses_the_choices_that_an_agent_lacks():
+    env = GpuVectorEnv("simple_speaker_listener_v4", num_envs=1, device="cpu")
+    _, info = env.reset(seed=0)
+    assert info["action_mask"].sum(axis=1).tolist() == [3, 5]
+    assert env.step(np.array([2, 4]))[0][1, [1, 10]].tolist() == [0.5, 1]
+    with pytest.raises(ValueError, match="speaker_0"):
+        env.step(np.array([4, 4]))
 
 
 @pytest.mark.parametrize("game", ["simple_push_v3", "simple_reference_v3"])
