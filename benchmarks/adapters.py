@@ -79,7 +79,7 @@ BATCHED = {
 
 def native_twin(batch):
     settings = batch._settings
-    # With no autoreset its envs would soon stand still, and the adapter's resets would go unmatched.
+    # With no autoreset, its envs would soon stand still while the adapter's played on.
     mode = "same_step" if settings.autoreset == "disabled" else settings.autoreset
     same = {name: getattr(settings, name) for name in ("device", "arrays", "final_obs")}
     return gpu_pz.make(GAME, batch.num_envs, autoreset=mode, **same)

@@ -4,14 +4,12 @@ import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from gpu_pz._arrays import Array, to_host
 from gpu_pz._checks import one_of
 from gpu_pz._env import Env
 from gpu_pz._spec import Team
 from gpu_pz._timestep import TimeStep
-from gpu_pz.wrappers._slots import Slots
+from gpu_pz.wrappers._slots import Move, Slots, join_actions
 
 
 class _Player:
@@ -31,13 +29,13 @@ class _Player:
         parameters = inspect.signature(self._call).parameters
         self._mask_names = [name for name in ("action_mask", "action_masks") if name in parameters]
 
-    def play(self, timestep: TimeStep, joint: Array) -> None:
+    def play(self, timestep: TimeStep) -> Move:
         obs = self._slots.observations(timestep.obs)
         mask = self._slots.action_mask(timestep) if self._mask_names else None
         if self._on_host:
             obs, mask = to_host(obs), None if mask is None else to_host(mask)
         result = self._call(obs, **dict.fromkeys(self._mask_names, mask))
-        self._slots.put_actions(self._what, result[0] if self._is_model else result, joint)
+        return self._slots.take_actions(self._what, result[0] if self._is_model else result)
 
 
 class Opponents:
@@ -57,13 +55,6 @@ class Opponents:
 
     def joint_actions(self, timestep: TimeStep, learners: Slots, actions: Any) -> Array:
         """The whole batch's actions: the learners', and the opponents' answer to `timestep`."""
-        batch, arrays = self._batch, self._batch._arrays
-        shape = (batch.num_envs, len(batch.agents), *batch._schema.actions.field.shape)
-        # Doubles hold whatever the caller sent, so a bad action is still bad when the kernel looks.
-        joint = arrays.empty(shape, np.dtype(np.float64))
-        with arrays.guard():
-            joint[...] = batch.sample_actions() if self._any_random else 0
-            learners.put_actions("actions", actions, joint)
-            for player in self._players:
-                player.play(timestep, joint)
-        return joint
+        moves = [learners.take_actions("actions", actions)]
+        moves += [player.play(timestep) for player in self._players]
+        return join_actions(self._batch, moves, self._any_random)

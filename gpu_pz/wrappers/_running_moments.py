@@ -1,11 +1,18 @@
 """A running mean and variance that never leave the device."""
 
+import math
+
 import numpy as np
 
 from gpu_pz._arrays import Array, Arrays
 
 # Gymnasium's prior: a variance of one, with the weight of this many samples.
 _FIRST_COUNT = 1e-4
+
+
+def _column_sums(rows: Array) -> Array:
+    """In two stages, since a sum over many short rows is several times slower."""
+    return rows.reshape(-1, math.gcd(len(rows), 64), *rows.shape[1:]).sum(0).sum(0)
 
 
 class RunningMoments:
@@ -25,7 +32,7 @@ class RunningMoments:
         else:
             count = self.count + counted.sum()
             offsets *= counted.reshape(-1, *[1] * (rows.ndim - 1))
-        shift = offsets.sum(0) / count
+        shift = _column_sums(offsets) / count
         offsets *= offsets
-        self.var = abs((self.var * self.count + offsets.sum(0)) / count - shift * shift)
+        self.var = abs((self.var * self.count + _column_sums(offsets)) / count - shift * shift)
         self.mean, self.count = self.mean + shift, count

@@ -38,9 +38,10 @@ class SlotEnv(Slots):
 
     @property
     def latest(self) -> TimeStep:
-        """What the last reset or step returned."""
+        """What the last reset or step returned, or the same decision if a step was refused."""
         if self._latest is None:
-            raise RuntimeError("Call reset() first")
+            self.batch._started_runner("asking for a step or its legal actions")
+            self._latest = self.batch.reset(mask=np.zeros(self.batch.num_envs, bool))
         return self._latest
 
     def envs_of(self, mask: Any) -> Array:
@@ -71,6 +72,8 @@ class SlotEnv(Slots):
                     "there is one slot for each agent of each env"
                 )
             joint = actions.reshape(self._joint_shape)
+        # Letting go first lets the new arrays take the old ones' memory, which is still in cache.
+        self._latest = None
         self._latest = self.batch.step(joint)
         return self._latest
 

@@ -13,6 +13,9 @@ from gpu_pz._inputs import bring
 from gpu_pz._spec import Team
 from gpu_pz._timestep import TimeStep
 
+# Some agents' actions, after their index in the batch's.
+Move = tuple[tuple[slice, ...], Array]
+
 
 def take_array(name: str, value: Any, shape: tuple[int, ...], arrays: Arrays) -> Array:
     """A caller's array of any kind, checked and made one of `arrays`."""
@@ -99,7 +102,8 @@ class Slots:
         """[N, A, ...] as [slots, ...]."""
         if not self.whole:
             array = self.batch._arrays.contiguous(array[index or (slice(None), self.span)])
-        return array.reshape(self.count, *array.shape[2:])
+        # `ravel` is the quicker call, and a step makes many.
+        return array.ravel() if array.ndim == 2 else array.reshape(self.count, *array.shape[2:])
 
     def of_env(self, array: Array) -> Array:
         """[N, ...] as [slots, ...], each env's value repeated for its agents."""
@@ -125,7 +129,21 @@ class Slots:
                 return arrays.xp.tile(exists | stand_in, (self.batch.num_envs, 1))
             return (own[:, rows, columns] & exists | stand_in).reshape(self.count, -1)
 
-    def put_actions(self, name: str, actions: Any, joint: Array) -> None:
-        """Writes [slots, ...] actions into their part of the batch's."""
+    def take_actions(self, name: str, actions: Any) -> Move:
+        """[slots, ...] actions, checked and shaped for `join_actions`."""
         actions = take_array(name, actions, self.action_shape, self.batch._arrays)
-        joint[self.action_index] = actions.reshape(-1, len(self.agents), *self.action_shape[1:])
+        return self.action_index, actions.reshape(-1, len(self.agents), *self.action_shape[1:])
+
+
+def join_actions(batch: Env, moves: Sequence[Move], others_random: bool = False) -> Array:
+    """The whole batch's actions from those of some of its agents."""
+    arrays, field = batch._arrays, batch._schema.actions.field
+    # Wide enough for whatever the caller sent, so a bad action is still bad when the kernel looks.
+    names = [arrays.dtype_name(actions).replace("bfloat16", "float32") for _, actions in moves]
+    dtype = np.result_type(field.dtype, *names)
+    joint = arrays.empty((batch.num_envs, len(batch.agents), *field.shape), dtype)
+    with arrays.guard():
+        joint[...] = batch.sample_actions() if others_random else 0
+        for index, actions in moves:
+            joint[index] = actions
+    return joint

@@ -159,8 +159,10 @@ class GpuVectorEnv(VectorEnv[Array, Array, Array]):
             # Cheaper than CuPy's `fill`, which launches a kernel.
             with arrays.guard():
                 mask.data.memset_async(1, self.num_envs)
+        elif arrays.kind == "torch":
+            mask.fill_(True)
         else:
-            mask[...] = True
+            mask.fill(True)
         return mask
 
     def _endings(self, timestep: TimeStep, extras: dict[str, Array], done: Array) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from gpu_pz._make import make
 from gpu_pz._spec import Spec
 from gpu_pz._timestep import TimeStep
 from gpu_pz.wrappers._display import Display
-from gpu_pz.wrappers._slots import Slots
+from gpu_pz.wrappers._slots import Slots, join_actions
 
 __all__ = ["TorchRLEnv"]
 
@@ -117,10 +117,8 @@ class TorchRLEnv(EnvBase):
                 raise ValueError('"_step" can leave out only envs whose episode has ended')
         return self._outputs(self.batch.step(self._joint_actions(tensordict)), with_rewards=True)
 
-    def _joint_actions(self, tensordict: TensorDictBase) -> torch.Tensor:
-        batch = self.batch
-        shape = (batch.num_envs, len(batch.agents), *batch._schema.actions.field.shape)
-        given = {name: tensordict[name, "action"] for name in self._groups}
+    def _joint_actions(self, tensordict: TensorDictBase) -> Any:
+        given = {name: tensordict[name, "action"].detach() for name in self._groups}
         for name, actions in given.items():
             if actions.shape != (expected := self.full_action_spec[name, "action"].shape):
                 raise ValueError(
@@ -129,11 +127,8 @@ class TorchRLEnv(EnvBase):
                 )
         if len(given) == 1:
             return given.popitem()[1]
-        # Doubles hold whatever the caller sent, so a bad action is still bad when the kernel looks.
-        joint = torch.zeros(shape, dtype=torch.float64, device=self.device)
-        for name, group in self._groups.items():
-            joint[group.action_index] = given[name].detach()
-        return joint
+        moves = [(group.action_index, given[name]) for name, group in self._groups.items()]
+        return join_actions(self.batch, moves)
 
     def _tensordict(self, values: dict[str, Any]) -> TensorDict:
         return TensorDict(values, self.batch_size, self.device)

@@ -110,6 +110,16 @@ def test_a_learner_without_masks_is_told_what_to_do(game, advice):
         PPO("MlpPolicy", SB3VecEnv(game(), 4), **BRIEF).learn(256)
 
 
+def test_the_masks_outlive_a_refused_step():
+    env = SB3VecEnv(nim())
+    env.reset()
+    env.step([2, 0])
+    env.step([0, 1])
+    with pytest.raises(ValueError, match="not legal now"):
+        env.step([2, 0])
+    assert_array_equal(env.action_masks(), [[1, 1, 0], [1, 0, 0]])
+
+
 def test_boxes_of_different_lengths_share_one_that_holds_them():
     env = SB3VecEnv(bounded_echo())
     assert env.action_space == spaces.Box(np.float32([-1, -1, -1]), np.float32([5, 5, 2]))

@@ -16,7 +16,7 @@ LIMIT = 14
 
 
 class OneCartPole(gymnasium.Env):
-    """Env `index` of a batch, with no autoreset, so that a stock vector env decides when to reset."""
+    """Env `index` of a batch, with no autoreset, so that a stock vector env resets it."""
 
     def __init__(self, index):
         settings = {"first_env": index, "autoreset": "disabled", "max_episode_steps": LIMIT}

@@ -103,7 +103,7 @@ class SB3VecEnv(VecEnv):
         try:
             timestep = slots.step(self._actions)
         except ValueError as error:
-            if not self._needs_masks:
+            if not (self._needs_masks and str(error).startswith("Bad action")):
                 raise
             raise ValueError(f"{error} {self._mask_advice}") from None
         if self.render_mode == "human":
