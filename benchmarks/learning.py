@@ -48,6 +48,7 @@ TASKS = {
 }
 STEPS_BETWEEN_LOOKS = 100_000
 EPISODES_FOR_A_LOOK, EPISODES = 32, 1000
+EPISODES_IN_THE_ORIGINAL = {"overcooked_v0": 10, "simple_tag_v4": 200}
 
 
 class Stopwatch:
@@ -115,22 +116,20 @@ def play_overcooked_ai(policy):
     return [total, total]
 
 
-def in_the_original(policy):
+def in_the_original(policy, episodes):
     """The first agent's return there and here, with the same seeds and the same action noise."""
     theirs, ours = copy.deepcopy(policy), copy.deepcopy(policy)
     if policy.env_id == "overcooked_v0":
-        original = [play_overcooked_ai(theirs) for _ in range(10)]
-    elif policy.env_id == "simple_tag_v4":
+        original = [play_overcooked_ai(theirs) for _ in range(episodes)]
+    else:
         from mpe2 import simple_tag_v4
 
         env = simple_tag_v4.parallel_env()
-        original = [play(theirs, env, seed) for seed in range(200)]
-    else:
-        return None
+        original = [play(theirs, env, seed) for seed in range(episodes)]
     env = ParallelEnv(policy.env_id, options=policy.options)
-    here = [play(ours, env, seed) for seed in range(len(original))]
+    here = [play(ours, env, seed) for seed in range(episodes)]
     return {
-        "episodes": len(original),
+        "episodes": episodes,
         "equal_episodes": int(np.isclose(original, here, atol=1e-3).all(axis=1).sum()),
         "original": vars(Estimate.of(np.array(original)[:, 0])),
         "here": vars(Estimate.of(np.array(here)[:, 0])),
@@ -166,8 +165,8 @@ def measure(name, seed=0, device="auto", originals=False, **settings):
         result |= {"target": task.target, "reached": reached}
     if len(teams) > 1:
         result |= {f"random {team}": scores(policy, device, [team]) for team in teams}
-    if originals:
-        result["originals"] = in_the_original(policy)
+    if originals and task.env_id in EPISODES_IN_THE_ORIGINAL:
+        result["originals"] = in_the_original(policy, EPISODES_IN_THE_ORIGINAL[task.env_id])
     return result
 
 

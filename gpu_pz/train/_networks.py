@@ -1,5 +1,6 @@
 """The actor and the critic."""
 
+import hashlib
 import itertools
 import math
 from collections.abc import Mapping, Sequence
@@ -84,6 +85,10 @@ class Actor(nn.Module):
             return outputs
         # Finite, so that a probability of zero times its logarithm is zero.
         return outputs.masked_fill(~mask[..., : self.head.outputs], -1e30)
+
+    def fingerprint(self) -> str:
+        parts = (part.numpy(force=True).tobytes() for part in self.state_dict().values())
+        return f"weights {hashlib.sha256(b''.join(parts)).hexdigest()[:12]}"
 
 
 class Critic(nn.Module):

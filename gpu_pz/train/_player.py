@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from gpu_pz import Env, TimeStep
-from gpu_pz._checks import one_of
 from gpu_pz.train._heads import describe
 from gpu_pz.train._networks import Actor
 
@@ -34,7 +33,7 @@ def span_of(team: str, env: Env) -> slice:
 
 
 def _check_fit(team: str, seat: Seat, env: Env) -> None:
-    agent = env.teams[one_of("team", team, env.teams)][0]
+    agent = env.teams[team][0]
     trained = (seat.observation_shape, seat.actor.layout["actions"])
     found = (env.observation_space(agent).shape, describe(env.action_space(agent)))
     for what, old, new in zip(("observations of shape", "actions"), trained, found, strict=True):

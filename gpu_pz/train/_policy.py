@@ -38,7 +38,7 @@ class Policy:
         self._generator = seeded_generator("cpu", 0)
 
     def __repr__(self) -> str:
-        return f"<gpu_pz.train.Policy for {', '.join(self.teams) or 'nobody'} in {self.env_id}>"
+        return f"<gpu_pz.train.Policy for {', '.join(self.teams)} in {self.env_id}>"
 
     @classmethod
     def load(cls, path: PathLike) -> "Policy":
@@ -75,7 +75,11 @@ class Policy:
         greedy: bool = False,
     ) -> Player:
         """A function from a TimeStep of `env` to its next actions."""
-        seats = with_opponents(self._seats, opponents or {}, env)
+        # A game may lack some of the teams, as when a script takes over one side.
+        seats = {team: seat for team, seat in self._seats.items() if team in env.teams}
+        if not seats:
+            raise ValueError(f"{self} plays none of this game's teams: {', '.join(env.teams)}")
+        seats = with_opponents(seats, opponents or {}, env)
         generator = seeded_generator(env.device, whole_number("seed", seed, high=2**62))
         return Player(copy.deepcopy(seats), env, None if greedy else generator)
 

@@ -103,7 +103,7 @@ def _completed(given: Mapping[str, Any], env: str | Spec, checkpoint: Path) -> d
             **saved["settings"],
             **given,
             "options": {**options, **given["options"]},
-            "opponents": {**given["opponents"], **opponents},
+            "opponents": {**opponents, **given["opponents"]},
         }
 
 

@@ -114,11 +114,10 @@ class Trainer:
             self._rollout.start_from(self.env.restore(snapshot))
             for learner, state in zip(self._learners, saved["learners"], strict=True):
                 learner.restore(state)
-            for team, seat in Policy._from_plain(saved["policy"])._seats.items():
-                self.policy._seats[team].actor.load_state_dict(seat.actor.state_dict())
             self.steps, self.history = saved["steps"], saved["history"]
 
     def _identity(self) -> dict[str, Any]:
+        seats = self.policy._seats
         learning = [team for learner in self._learners for team in learner.seats]
         return {
             "environment": self.policy.env_id,
@@ -126,7 +125,7 @@ class Trainer:
             "seed": self._seed,
             "ranks": _ranks.size(),
             "opponents": {
-                team: "frozen" if team in self.policy.teams else "random"
+                team: seats[team].actor.fingerprint() if team in seats else "random"
                 for team in self.env.teams
                 if team not in learning
             },

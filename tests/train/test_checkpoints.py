@@ -106,6 +106,15 @@ def test_a_finished_run_can_be_lengthened_but_not_otherwise_changed_or_overwritt
     assert [row["steps"] for row in longer.runs[0].history] == [64, 128, 192, 256, 320]
 
 
+def test_a_run_does_not_resume_against_another_opponent(checkpoint, tmp_path):
+    how = {"out": tmp_path / "run", **QUIET, **BRIEF}
+    train(survivors(), opponents={"runners": checkpoint}, **how)
+    train(survivors(), opponents={"runners": checkpoint}, resume=True, **how)
+    for other in ("random", Trainer(survivors(), **BRIEF).policy):
+        with pytest.raises(ValueError, match="of a run with opponents"):
+            train(survivors(), opponents={"runners": other}, resume=True, **how)
+
+
 def test_a_checkpoint_keeps_a_layout_whose_file_has_gone(tmp_path):
     layout = tmp_path / "mine.layout"
     layout.write_text('{"grid": "XXPXX\\nO  2O\\nX1  X\\nXDXSX"}')

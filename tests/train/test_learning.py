@@ -213,10 +213,18 @@ def test_a_policy_refuses_a_game_that_it_does_not_fit():
     policy = Trainer(echo(), **BRIEF).policy
     with pytest.raises(ValueError, match="'long' was trained with actions"):
         evaluate(policy, echo(continuous=True))
+    with pytest.raises(ValueError, match="plays none of this game's teams: players"):
+        evaluate(policy, nim())
     with pytest.raises(ValueError, match=r"long observes shape \(3,\), not \(4,\)"):
         policy.act("long", np.zeros(4))
     with pytest.raises(ValueError, match="has no policy for the team 'keeper'"):
         Trainer(survivors(), opponents={"keeper": policy}, **BRIEF)
+
+
+def test_a_policy_from_self_play_can_face_a_scripted_enemy():
+    policy = Trainer("smax_v0", options={"map_name": "3m"}, **BRIEF).policy
+    result = evaluate(policy, options={"heuristic_enemy": True}, episodes=4)
+    assert (list(policy.teams), list(result.returns)) == (["ally", "enemy"], ["ally"])
 
 
 def test_a_loss_that_is_not_finite_stops_the_run():
