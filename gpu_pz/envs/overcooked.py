@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 from gymnasium import spaces
 
 from gpu_pz import Field, Param, Spec, Team
@@ -40,7 +41,7 @@ def _spec(
     kitchens = Kitchens(layouts)
     if one_of("observation", observation, ("lossless", "features")) == "features":
         view = features(kitchens, num_pots, counter_goals)
-    elif num_pots != _POTS_DESCRIBED or counter_goals not in ((), []):
+    elif num_pots != _POTS_DESCRIBED or np.size(counter_goals):
         raise ValueError("num_pots and counter_goals have no effect without observation='features'")
     else:
         view = lossless(kitchens)

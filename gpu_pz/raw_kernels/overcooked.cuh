@@ -6,6 +6,7 @@ enum Terrain { FLOOR, POT, COUNTER, ONIONS, TOMATOES, DISHES, SERVING };
 
 // What a hand or a counter holds. A soup is SOUP plus its recipe.
 enum Item { NOTHING, ONION, TOMATO, DISH, SOUP };
+int kind_of(int item) { return min<int>(item, SOUP); }
 
 // A recipe is a sum of ONE_ONION and ONE_TOMATO.
 constexpr int POT_CAPACITY = 3, ONE_ONION = 1, ONE_TOMATO = POT_CAPACITY + 1;
@@ -16,11 +17,8 @@ constexpr bool is_full(int recipe) {
 }
 
 // Cells are numbered x * HEIGHT + y, with y downwards.
-constexpr int ahead(int cell, int direction) {
-  const int east = (direction == EAST) - (direction == WEST);
-  const int south = (direction == SOUTH) - (direction == NORTH);
-  return cell + east * HEIGHT + south;
-}
+constexpr int STRIDE_OF[] = {-1, 1, HEIGHT, -HEIGHT, 0, 0};
+int ahead(int cell, int action) { return cell + STRIDE_OF[action]; }
 
 int kitchen(const World& w) { return NUM_LAYOUTS > 1 ? w.layout : 0; }
 int terrain_at(const World& w, int cell) { return w.terrain[kitchen(w)][cell]; }
@@ -133,22 +131,23 @@ void interact(World& w, int chef, int soups) {
 }
 
 // A move always turns the chef. If any two would meet or swap places, nobody moves.
+// Products stand in for conditions here, because the CPU cannot predict a chef.
 void move_chefs(World& w) {
   int from[NUM_AGENTS], to[NUM_AGENTS];
   bool collision = false;
   UNROLLED for (int chef = 0; chef < NUM_AGENTS; ++chef) {
     const int action = w.action[chef];
-    w.direction[chef] = action < STAY ? action : w.direction[chef];
+    w.direction[chef] += (action - w.direction[chef]) * (action < STAY);
     from[chef] = w.cell[chef];
-    const int wanted = ahead(from[chef], action);
-    to[chef] = terrain_at(w, wanted) == FLOOR ? wanted : from[chef];
+    const bool is_free = terrain_at(w, ahead(from[chef], action)) == FLOOR;
+    to[chef] = from[chef] + STRIDE_OF[action] * is_free;
     UNROLLED for (int other = 0; other < chef; ++other) {
       collision |= to[chef] == to[other];
       collision |= (to[chef] == from[other]) & (to[other] == from[chef]);
     }
   }
   UNROLLED for (int chef = 0; chef < NUM_AGENTS; ++chef) {
-    w.cell[chef] = collision ? from[chef] : to[chef];
+    w.cell[chef] += (to[chef] - from[chef]) * !collision;
   }
 }
 

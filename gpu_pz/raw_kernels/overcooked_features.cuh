@@ -3,7 +3,7 @@
 
 #include "overcooked.cuh"
 
-constexpr int UNREACHABLE = 0xffff, NO_POT = -1;
+constexpr int UNREACHABLE = 0xfff, NO_POT = -1;
 constexpr int POT_FEATURES = 10;
 
 // Appends values to an observation, which starts as zeros.
@@ -25,40 +25,56 @@ struct Goal {
   int cell, steps = UNREACHABLE, item = NOTHING;
 };
 
-Goal nearest_station(const World& w, int chef, Terrain terrain) {
-  const int cell = w.cell[chef], direction = w.direction[chef];
-  return {w.station_cell[kitchen(w)][cell][direction][terrain - ONIONS],
-          w.station_steps[kitchen(w)][cell][direction][terrain - ONIONS]};
-}
+// Finds what is nearest to one chef.
+class Search {
+  // A counter's key sorts by its steps, then by its place in a tie, and ends in its index.
+  static constexpr u32 INDEX_BITS = 10, STEPS_SHIFT = 2 * INDEX_BITS;
+  static_assert(NUM_COUNTERS <= 1 << INDEX_BITS && UNREACHABLE == ~0u >> STEPS_SHIFT);
 
-// The nearest counter with an item of this kind, if that is nearer than `best`. Of those equally
-// near, the oldest item wins, or the first empty counter.
-Goal nearest_counter(const World& w, int chef, Item kind, Goal best) {
-  if (!COUNTER_GOALS) return best;
-  int best_order = -1;
-  for (int counter = 0; counter < NUM_COUNTERS; ++counter) {
-    const int item = w.counter_item[counter];
-    if (min<int>(item, SOUP) != kind) continue;
-    const int way = w.counter_steps[kitchen(w)][w.cell[chef]][counter];
-    if (way == UNREACHABLE) continue;
-    const int cell = w.counter_cell[kitchen(w)][counter];
-    const int steps = cell == faced_by(w, chef) ? 0 : way;
-    const int order = kind == NOTHING ? counter : w.counter_order[counter];
-    if (steps < best.steps || (steps == best.steps && order < best_order)) {
-      best = {cell, steps, item};
-      best_order = order;
+  const World& w;
+  const int chef;
+  u32 best_key[SOUP + 1];
+
+ public:
+  // Of counters equally near, the one with the oldest item wins, or the first empty one.
+  Search(const World& w, int chef) : w(w), chef(chef) {
+    if (!COUNTER_GOALS) return;
+    UNROLLED for (u32& key : best_key) key = ~0u;
+    for (int counter = 0; counter < NUM_COUNTERS; ++counter) {
+      const u32 way = w.counter_steps[kitchen(w)][w.cell[chef]][counter];
+      const bool faced = w.counter_cell[kitchen(w)][counter] == faced_by(w, chef);
+      const u32 steps = way * (!faced | (way == UNREACHABLE));
+      const int lying = kind_of(w.counter_item[counter]);
+      const u32 order = w.counter_order[counter] * (lying != NOTHING);
+      const u32 key = steps << STEPS_SHIFT | order << INDEX_BITS | counter;
+      UNROLLED for (int kind = NOTHING; kind <= SOUP; ++kind) {
+        best_key[kind] = min(best_key[kind], key | (0u - (kind != lying)));
+      }
     }
   }
-  return best;
-}
 
-// What a chef holds is nearest of all.
-Goal nearest_item(const World& w, int chef, Item kind, Goal source) {
-  const int held = w.held[chef];
-  const Goal found = nearest_counter(w, chef, kind, source);
-  const bool in_hand = min<int>(held, SOUP) == kind;
-  return {in_hand ? int(w.cell[chef]) : found.cell, 0, in_hand ? held : found.item};
-}
+  Goal station(Terrain terrain) const {
+    const int cell = w.cell[chef], direction = w.direction[chef];
+    return {w.station_cell[kitchen(w)][cell][direction][terrain - ONIONS],
+            w.station_steps[kitchen(w)][cell][direction][terrain - ONIONS]};
+  }
+
+  // The nearest counter that holds this kind, if it is nearer than `otherwise`.
+  Goal counter(Item kind, Goal otherwise) const {
+    if (!COUNTER_GOALS) return otherwise;
+    const int steps = best_key[kind] >> STEPS_SHIFT, index = best_key[kind] % (1 << INDEX_BITS);
+    if (steps >= otherwise.steps) return otherwise;
+    return {w.counter_cell[kitchen(w)][index], steps, w.counter_item[index]};
+  }
+
+  // What the chef holds is nearest of all.
+  Goal item(Item kind, Goal source) const {
+    const int held = w.held[chef];
+    const Goal found = counter(kind, source);
+    const bool in_hand = kind_of(held) == kind;
+    return {in_hand ? int(w.cell[chef]) : found.cell, 0, in_hand ? held : found.item};
+  }
+};
 
 void describe_pot(const World& w, int chef, int pot, Features& features) {
   if (pot == NO_POT) return features.skip(POT_FEATURES);
@@ -83,19 +99,20 @@ void describe_chef(const World& w, int chef, Features& features) {
   features.add(held == DISH);
   features.add(held == TOMATO);
 
-  features.add_offset(here, nearest_item(w, chef, ONION, nearest_station(w, chef, ONIONS)).cell);
-  features.add_offset(here, nearest_item(w, chef, TOMATO, nearest_station(w, chef, TOMATOES)).cell);
-  features.add_offset(here, nearest_item(w, chef, DISH, nearest_station(w, chef, DISHES)).cell);
-  const Goal soup = nearest_item(w, chef, SOUP, {here});
+  const Search nearest(w, chef);
+  features.add_offset(here, nearest.item(ONION, nearest.station(ONIONS)).cell);
+  features.add_offset(here, nearest.item(TOMATO, nearest.station(TOMATOES)).cell);
+  features.add_offset(here, nearest.item(DISH, nearest.station(DISHES)).cell);
+  const Goal soup = nearest.item(SOUP, {here});
   const int recipe = max(soup.item - SOUP, 0);
   features.add_offset(here, soup.cell);
   features.add(onions_in(recipe));
   features.add(tomatoes_in(recipe));
-  features.add_offset(here, nearest_station(w, chef, SERVING).cell);
-  features.add_offset(here, nearest_counter(w, chef, NOTHING, {here}).cell);
+  features.add_offset(here, nearest.station(SERVING).cell);
+  features.add_offset(here, nearest.counter(NOTHING, {here}).cell);
 
   const auto pots = w.nearest_pots[kitchen(w)][here][direction];
-  UNROLLED for (int rank = 0; rank < pots.size(); ++rank) describe_pot(w, chef, pots[rank], features);
+  for (int rank = 0; rank < pots.size(); ++rank) describe_pot(w, chef, pots[rank], features);
   UNROLLED for (int way = NORTH; way <= WEST; ++way) {
     features.add(terrain_at(w, ahead(here, way)) != FLOOR);
   }

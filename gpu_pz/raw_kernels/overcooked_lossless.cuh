@@ -32,7 +32,7 @@ auto channels_at(Obs obs, u32 cell) { return obs[cell / HEIGHT][cell % HEIGHT]; 
 // Empty places are written too, with a zero: a branch on them is mispredicted half of the time.
 void show_item(Obs obs, int cell, int item) {
   auto channels = channels_at(obs, cell);
-  channels[ITEM_CHANNEL[min<int>(item, SOUP)]] = item != NOTHING;
+  channels[ITEM_CHANNEL[kind_of(item)]] = item != NOTHING;
   if (item >= SOUP) {
     channels[SOUP_ONIONS] = onions_in(item - SOUP);
     channels[SOUP_TOMATOES] = tomatoes_in(item - SOUP);
@@ -41,9 +41,10 @@ void show_item(Obs obs, int cell, int item) {
 
 void show_pot(const World& w, Obs obs, int pot) {
   auto channels = channels_at(obs, w.pot_cell[kitchen(w)][pot]);
-  const bool started = w.pot_started[pot];
-  channels[started ? SOUP_ONIONS : IDLE_ONIONS] = onions_in(w.pot_recipe[pot]);
-  channels[started ? SOUP_TOMATOES : IDLE_TOMATOES] = tomatoes_in(w.pot_recipe[pot]);
+  const int recipe = w.pot_recipe[pot];
+  const int as_soup = w.pot_started[pot] * (SOUP_ONIONS - IDLE_ONIONS);
+  channels[IDLE_ONIONS + as_soup] = onions_in(recipe);
+  channels[IDLE_TOMATOES + as_soup] = tomatoes_in(recipe);
   channels[TIME_LEFT] = w.pot_time_left[pot];
   channels[SOUP_READY] = is_ready(w, pot);
 }
@@ -51,7 +52,7 @@ void show_pot(const World& w, Obs obs, int pot) {
 // Chefs come last: the spare pots and counters of a smaller layout write their zeros on the floor.
 void observe(const World& w, int me, Obs obs) {
   UNROLLED for (int pot = 0; pot < NUM_POTS; ++pot) show_pot(w, obs, pot);
-  UNROLLED for (int counter = 0; counter < NUM_COUNTERS; ++counter) {
+  for (int counter = 0; counter < NUM_COUNTERS; ++counter) {
     show_item(obs, w.counter_cell[kitchen(w)][counter], w.counter_item[counter]);
   }
   UNROLLED for (int chef = 0; chef < NUM_AGENTS; ++chef) {

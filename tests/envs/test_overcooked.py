@@ -13,6 +13,8 @@ from gpu_pz.envs._overcooked.layout import RECIPES, Item, Kind
 from tests.helpers import assert_same, make, play
 from tests.originals.overcooked import INTERACT, SHIPPED, STAY, Original
 
+pytestmark = pytest.mark.usefixtures("debug_build")
+
 NORTH, SOUTH, EAST, WEST = range(4)
 PAIR = ["cramped_room", "forced_coordination"]
 URGENCY = 25
@@ -109,8 +111,7 @@ def test_a_snapshot_of_an_impossible_kitchen_is_refused(field, values, complaint
 
 
 @pytest.mark.parametrize("options", [{}, {"observation": "features", "counter_goals": "all"}])
-def test_no_state_within_the_declared_bounds_leads_outside_them(options, monkeypatch):
-    monkeypatch.setenv("GPU_PZ_DEBUG", "1")  # checks every index
+def test_no_state_within_the_declared_bounds_leads_outside_them(options):
     env, random = started(256, layout=PAIR, **options), np.random.default_rng(0)
     bounds = {
         name: (field.low or 0, field.high or (1 if field.dtype == bool else 255))
@@ -130,6 +131,16 @@ def test_the_largest_kitchen_can_be_crossed():
     env = started(layout="\n".join(rows))
     obs = env.rollout([[[EAST]]] * 35 + [[[SOUTH]]] * 35).obs[-1, 0, 0]
     assert np.argwhere(obs[..., 0]).tolist() == [[30, 30]]
+
+
+def test_a_lone_chef_with_no_counter_or_pot_in_reach_has_features():
+    env = started(layout="PDX\nO1S\nXTX", observation="features", num_pots=0, counter_goals="all")
+    facing_north_with_a_dish = [1, 0, 0, 0, 0, 0, 1, 0]
+    onion_tomato_dish_soup = [-1, 0, 0, 1, 0, 0, 0, 0, 0, 0]
+    hatch_counter_walls_position = [1, 0, 0, 0, 1, 1, 1, 1, 1, 1]
+    assert env.step([[INTERACT]]).obs[0, 0].tolist() == (
+        facing_north_with_a_dish + onion_tomato_dish_soup + hatch_counter_walls_position
+    )
 
 
 @pytest.mark.parametrize(

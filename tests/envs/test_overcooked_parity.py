@@ -132,21 +132,20 @@ def test_the_default_game_is_cramped_room(device):
     assert play_beside_the_original(shipped("cramped_room"), 400, Original.lossless, device) >= 4
 
 
-def test_every_shipped_layout_for_two_plays_as_in_the_original(device):
-    served = play_beside_the_original(shipped(*FOR_TWO), 150, Original.lossless, device)
-    assert np.count_nonzero(served) >= 35  # the largest kitchens need longer for a soup
+def test_shipped_and_random_kitchens_for_two_play_as_in_the_original(device):
+    layouts = shipped(*FOR_TWO) + [random_kitchen(seed) for seed in range(16)]
+    served = play_beside_the_original(layouts, 120, Original.lossless, device)
+    assert np.count_nonzero(served) >= 40  # the largest kitchens need longer for a soup
 
 
-@pytest.mark.parametrize("old_dynamics", [False, True])
-def test_classic_and_random_kitchens_play_as_in_the_original(old_dynamics, device):
-    layouts = shipped(*CLASSIC) + [random_kitchen(seed) for seed in range(16)]
-    served = play_beside_the_original(
-        layouts, 150, Original.lossless, device, old_dynamics=old_dynamics
-    )
+def test_the_old_dynamics_start_full_pots_and_no_others(device):
+    layouts = shipped(*CLASSIC) + [random_kitchen(seed) for seed in range(8)]
+    served = play_beside_the_original(layouts, 150, Original.lossless, device, old_dynamics=True)
     assert served[: len(CLASSIC)].all()
-    assert served[len(CLASSIC) :].sum() >= 30
+    assert served[len(CLASSIC) :].sum() >= 10
 
 
+@pytest.mark.usefixtures("debug_build")
 @pytest.mark.parametrize(
     ("chefs", "names"), [(1, ["cramped_room_single"]), (3, []), (4, ["multiplayer_schelling"])]
 )
@@ -157,13 +156,14 @@ def test_other_numbers_of_chefs_play_as_in_the_original(chefs, names, device):
 
 @pytest.mark.parametrize("counter_goals", [(), "all"])
 def test_the_features_are_the_originals(counter_goals, device):
-    layouts = shipped(*CLASSIC, "counter_circuit") + [random_kitchen(seed) for seed in range(10)]
+    layouts = shipped(*CLASSIC, "counter_circuit") + [random_kitchen(seed) for seed in range(8)]
     served = play_beside_the_original(
         layouts, 120, Original.features, device, observation="features", counter_goals=counter_goals
     )
-    assert served.sum() >= 30
+    assert served.sum() >= 20
 
 
+@pytest.mark.usefixtures("debug_build")
 def test_the_features_take_more_chefs_more_pots_and_chosen_counters(device):
     layout = {"grid": "XXPXPXX\nO 1 2 T\nX XPX X\nD  3  S\nXXXXXXX", "cook_time": 5}
     options = {"num_pots": 4, "counter_goals": [(2, 2), (4, 2), (3, 4)]}

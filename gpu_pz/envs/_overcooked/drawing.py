@@ -172,7 +172,7 @@ def _orders(canvas: Canvas, start: Point, room: float, menu: Menu) -> None:
         corners = (x, y - 0.26 * unit), (x + 1.12 * unit, y + 0.26 * unit)
         canvas.rectangle(*corners, Palette.MIST, radius=0.12 * unit)
         _ingredients(canvas, (x + 0.29 * unit, y + 0.015 * unit), recipe, 0.1 * unit)
-        canvas.text((x + 0.81 * unit, y), f"{reward:.3g}", 0.24 * unit, bold=True)
+        canvas.text((x + 0.81 * unit, y), f"{reward:.4g}", 0.24 * unit, bold=True)
         x += 1.2 * unit
 
 

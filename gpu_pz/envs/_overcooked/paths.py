@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gpu_pz.envs._overcooked.layout import DIRECTIONS, Grid, Position, Terrain, ahead
 
-UNREACHABLE = np.iinfo(np.uint16).max
+UNREACHABLE = 0xFFF  # as in overcooked_features.cuh; more steps than any grid has cells
 
 
 def steps_to_face(grid: Grid, goals: Sequence[Position]) -> NDArray[np.uint16]:
