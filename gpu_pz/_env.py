@@ -64,7 +64,8 @@ class Env:
         self._arrays = self._open_runner.arrays
         self._started = False
         self._reset_options: dict[str, float] | None = dict(spec.reset_options)
-        self._lock = threading.Lock()
+        # A signal handler that saves or closes the env runs inside the step that it interrupts.
+        self._lock = threading.RLock()
         _ENVS.add(self)
         self.num_envs = settings.num_envs
         self.device = settings.device
@@ -278,7 +279,7 @@ _ENVS: weakref.WeakSet[Env] = weakref.WeakSet()
 def _renew_locks() -> None:
     """A lock that another thread held at a fork would never be released in the child."""
     for env in _ENVS:
-        env._lock = threading.Lock()
+        env._lock = threading.RLock()
 
 
 if hasattr(os, "register_at_fork"):

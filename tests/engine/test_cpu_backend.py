@@ -109,6 +109,26 @@ def test_two_threads_on_one_env_take_turns():
     assert_same(shared.snapshot(), alone.snapshot())
 
 
+def test_a_signal_handler_can_save_the_env_whose_step_it_interrupts(tmp_path):
+    code = f"""
+        import faulthandler, signal, gpu_pz
+        env = gpu_pz.make("cartpole_v1", 2, device="cpu")
+        env.reset(seed=0)
+        actions = env.sample_actions()
+        signal.signal(signal.SIGINT, lambda *_: env.save({str(tmp_path / "run.npz")!r}))
+
+        class Interrupting:
+            def __array__(self, dtype=None, copy=None):
+                signal.raise_signal(signal.SIGINT)
+                return actions
+
+        faulthandler.dump_traceback_later(30, exit=True)
+        obs = env.step(Interrupting()).obs
+        print((gpu_pz.load({str(tmp_path / "run.npz")!r}, "cpu").step(actions).obs == obs).all())
+    """
+    assert run_python(code).strip() == "True"
+
+
 def test_memory_does_not_grow_with_steps():
     code = """
         import psutil, gpu_pz
