@@ -7,6 +7,7 @@ import gymnasium
 from numpy.typing import NDArray
 
 from gpu_pz import Spec
+from gpu_pz._registry import default_options
 from gpu_pz.wrappers._display import RENDER_MODES, Display
 from gpu_pz.wrappers._single import (
     checked_action,
@@ -20,7 +21,8 @@ from gpu_pz.wrappers._single import (
 class GymnasiumEnv(gymnasium.Env[Any, Any]):
     """A seed gives the episode that it gives in the original.
 
-    There is no time limit inside, since `gymnasium.make` adds its own.
+    A game from Gymnasium has no time limit inside, since `gymnasium.make` adds its own. Any other
+    keeps the limit that is part of its rules.
     """
 
     # `gymnasium.make` reads the modes from the class.
@@ -35,7 +37,8 @@ class GymnasiumEnv(gymnasium.Env[Any, Any]):
                 f"{batch._spec.name} has {len(batch.agents)} agents, but a Gymnasium env has one. "
                 "Use ParallelEnv or GpuVectorEnv."
             )
-        if "max_episode_steps" not in arguments:
+        known = default_options(id_or_spec) if isinstance(id_or_spec, str) else {}
+        if "max_episode_steps" in known.keys() - batch._origin.options.keys():
             batch.params["time_limit"] = None
         self._display = Display(batch, render_mode)
         self.render_mode, self.metadata = render_mode, self._display.metadata

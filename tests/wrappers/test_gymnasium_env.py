@@ -46,6 +46,20 @@ def test_only_gymnasiums_time_limit_ends_a_balanced_episode():
         assert (terminated, truncated) == (False, step == 600)
 
 
+@pytest.mark.parametrize(
+    ("name", "arguments", "length"),
+    [
+        ("Simple-v3", {}, 25),
+        ("Simple-v3", {"max_cycles": 5}, 5),
+        ("CartPole-v1", {"options": {"max_episode_steps": 3}}, 3),
+    ],
+)
+def test_a_time_limit_that_gymnasium_does_not_apply_stays_inside(name, arguments, length):
+    env = gymnasium.make(f"gpu_pz:gpu_pz/{name}", **arguments)
+    env.reset(seed=0)
+    assert [env.step(0)[3] for _ in range(length)] == [False] * (length - 1) + [True]
+
+
 def test_a_step_after_the_fall_warns_and_stays_terminated():
     env = GymnasiumEnv("cartpole_v1")
     env.reset(seed=0)
