@@ -166,7 +166,13 @@ class Env:
             "options": self._origin.options,
             "settings": {name: getattr(self._settings, name) for name in SAVED_SETTINGS},
         }
-        save_snapshot(path, header, self.snapshot())
+        with self._lock:
+            snapshot, storage = self.snapshot(), self._runner().storage
+        try:
+            checked_snapshot(snapshot, storage, self._spec)
+        except ValueError as error:
+            raise ValueError(f"Nothing was saved, since it could not be loaded: {error}") from None
+        save_snapshot(path, header, snapshot)
 
     def copy_state(self, src: Any, dst: Any, rng: bool = False) -> None:
         """Copies each env in `src` over its partner in `dst`, or one env over all of them.

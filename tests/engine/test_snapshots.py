@@ -156,6 +156,14 @@ def test_a_failed_save_leaves_the_old_file_and_nothing_else(saved):
     assert list(saved.parent.iterdir()) == [saved]
 
 
+def test_a_state_that_would_not_load_does_not_replace_a_saved_file(saved):
+    before, env = saved.read_bytes(), under_way()
+    env.state["x"][3] = np.nan
+    with pytest.raises(ValueError, match=r"Nothing was saved.*x\[3\] is nan"):
+        env.save(saved)
+    assert saved.read_bytes() == before
+
+
 def test_a_kill_during_a_save_leaves_the_old_file(saved):
     code = f"""
         import os, signal, gpu_pz
@@ -196,3 +204,13 @@ def test_copies_share_their_luck_only_if_asked(device, cooperative, rng):
 def test_a_bad_copy_is_refused(src, dst, message):
     with pytest.raises((TypeError, ValueError, IndexError), match=message):
         under_way().copy_state(src, dst)
+
+
+def test_envs_with_unsigned_16_bit_state_are_copied_in_torch_too():
+    env = gpu_pz.make("overcooked_v0", 4, device="cpu", arrays="torch")
+    env.reset(seed=0)
+    play(env, 20)
+    before = env.snapshot()["cell"]
+    assert before.dtype == np.uint16
+    env.copy_state([0, 1], [3, 2])
+    assert env.snapshot()["cell"].tolist() == before[[0, 1, 1, 0]].tolist() != before.tolist()
