@@ -7,6 +7,7 @@ object with the format's version, the environment's id, its options and the batc
 import json
 import os
 import secrets
+import shutil
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
@@ -57,12 +58,18 @@ def checked_snapshot(snapshot: Mapping[str, Any], storage: Storage, spec: Spec) 
 def write_atomically(path: PathLike, write: Callable[[IO[bytes]], object]) -> None:
     """Whatever happens on the way, `path` holds either its old contents or all of the new."""
     target = Path(path).resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"Cannot write {path}: there is no folder {target.parent}")
+    if target.is_dir():
+        raise IsADirectoryError(f"Cannot write {path}: it is a folder, so add a file name")
     partial = target.with_name(f".{target.name}.{secrets.token_hex(4)}.partial")
     try:
         with partial.open("xb") as file:
             write(file)
             file.flush()
             os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, partial)
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)

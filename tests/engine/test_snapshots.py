@@ -164,6 +164,18 @@ def test_a_state_that_would_not_load_does_not_replace_a_saved_file(saved):
     assert saved.read_bytes() == before
 
 
+def test_saving_again_keeps_a_private_file_private(saved):
+    saved.chmod(0o600)
+    under_way().save(saved)
+    assert saved.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(("name", "message"), [("no/run.npz", "no folder"), (".", "is a folder")])
+def test_a_path_that_cannot_be_a_file_is_named(tmp_path, name, message):
+    with pytest.raises(OSError, match=message):
+        under_way().save(tmp_path / name)
+
+
 def test_a_kill_during_a_save_leaves_the_old_file(saved):
     code = f"""
         import os, signal, gpu_pz
