@@ -26,7 +26,14 @@ def check_values(item: Stored, values: NDArray[Any]) -> None:
         low, high = np.iinfo(field.dtype).min, np.iinfo(field.dtype).max
     low = low if field.low is None else np.asarray(field.low).astype(field.dtype)
     high = high if field.high is None else np.asarray(field.high).astype(field.dtype)
-    good = (values >= low) & (values <= high)
+    if field.dtype.kind == "f":
+        # As they will be stored, or a bound such as 0.1 would refuse itself.
+        with np.errstate(over="ignore"):
+            compared = values.astype(field.dtype, copy=False)
+    else:
+        # In a narrower float, the largest int32 would round up to one that overflows.
+        compared = values.astype(np.float64) if values.dtype.kind == "f" else values
+    good = (compared >= low) & (compared <= high)
     if values.dtype.kind == "f" and field.dtype.kind != "f":
         good &= values == np.floor(values)
     if not good.all():
@@ -98,6 +105,8 @@ class Storage:
         with self._arrays.guard():
             for key in keys:
                 view = self.view(key)
+                if self.items[key].field.dtype == np.uint16:
+                    view = view.view(self._arrays.xp.int16)  # Torch cannot scatter unsigned ones.
                 view[destinations] = view[sources]
 
     def _env_axis_is_last(self, item: Stored) -> bool:

@@ -140,12 +140,21 @@ def test_parameters_and_state_are_live_views(device):
         ("gravity", "9.8", "takes numbers"),
         ("length", -1, "from 1e-06"),
         ("time_limit", 2.5, "int32"),
+        ("time_limit", np.float32(2**31), "int32"),
+        ("gravity", 1e39, "float32"),
     ],
 )
 def test_assigning_a_parameter_is_checked(name, value, message):
     env = make("cartpole_v1", 2)
     with pytest.raises((KeyError, TypeError, ValueError), match=message):
         env.params[name] = value
+
+
+@pytest.mark.parametrize("bound", [0.1, 0.7])
+def test_a_parameter_may_be_set_to_its_own_bounds(bound):
+    env = make(dataclasses.replace(survivors(), params={"wage": gpu_pz.Param(0.5, 0.1, 0.7)}))
+    env.params["wage"] = bound
+    assert env.params["wage"] == np.float32(bound)
 
 
 BOX = spaces.Box(0, 1, (2,))
