@@ -148,7 +148,8 @@ class Schema:
 
     def _engine_state(self) -> list[Stored]:
         fields = {
-            "steps": Field((), np.int32, 0, INT32_MAX),
+            # One more step must not overflow.
+            "steps": Field((), np.int32, 0, INT32_MAX - 1),
             "returns": self.per_agent(Field()),
             "finished": Field((), bool),
             "random_key": Field((), np.int64),

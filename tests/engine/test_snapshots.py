@@ -88,6 +88,7 @@ def test_an_env_pickles_before_its_first_reset():
     [
         ({"turn": np.int32([0, 0, 2, 0, 0])}, r"turn\[2\] is 2, but must be .* from 0 to 1"),
         ({"engine.steps": np.int32([-1] * 5)}, "engine.steps"),
+        ({"engine.steps": np.int32([2**31 - 1] * 5)}, "engine.steps"),
         ({"engine.returns": np.full((5, 2), np.nan, "f4")}, "is nan"),
         ({"engine.finished": np.full(5, 2, "u1").view(bool)}, "engine.finished"),
         ({"stones": np.int32([1])}, "same num_envs"),
