@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gpu_pz._checks import INT32_MAX
 from gpu_pz._schema import Schema, Stored, authored, total_bytes
 from gpu_pz._spec import Field
 
@@ -86,7 +87,10 @@ def choose_tiling(schema: Schema, threads: int = 128, lanes: int | None = None) 
     def tile_bytes(lanes: int) -> int:
         return lanes * total_bytes(own.values()) + total_bytes(shared.values()) + padding
 
-    if schema.spec.cooperative or tile_bytes(8) > _TILE_BUDGET:
+    # The kernels index a whole tile's outputs with 32 bits.
+    outputs = schema.outputs().values()
+    too_wide = any(_MOST_LANES * total_bytes([field]) > INT32_MAX for field in outputs)
+    if schema.spec.cooperative or too_wide or tile_bytes(8) > _TILE_BUDGET:
         too_large = tile_bytes(1) > _TILE_BUDGET
         return Tiling(threads, 1, 1, -(-tile_bytes(1) // 64) * 64 if too_large else 0)
 

@@ -9,6 +9,7 @@ from gymnasium import spaces
 
 import gpu_pz
 from gpu_pz import Field, Team, _devices, _registry
+from gpu_pz._program import Program
 from tests.helpers import assert_same, make, run_python
 from tests.toy_games import survivors
 
@@ -179,3 +180,10 @@ BOX = spaces.Box(0, 1, (2,))
 def test_a_bad_spec_is_refused_with_the_cause(change, message):
     with pytest.raises((TypeError, ValueError, RuntimeError), match=message):
         make(dataclasses.replace(survivors(), **change))
+
+
+def test_a_tile_of_huge_observations_stays_within_32_bit_indices():
+    view = spaces.Box(0, 1, (2**21,), np.uint8)
+    team = Team("all", [f"agent_{i}" for i in range(40)], view, spaces.Discrete(2))
+    tiling = Program(dataclasses.replace(survivors(), teams=[team])).tiling
+    assert max(tiling.cuda_lanes, tiling.cpu_lanes) * 40 * 2**21 < 2**31
