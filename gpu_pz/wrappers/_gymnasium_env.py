@@ -52,9 +52,10 @@ class GymnasiumEnv(gymnasium.Env[Any, Any]):
     ) -> tuple[NDArray[Any], dict[str, Any]]:
         if seed is None and self._np_random is None:
             seed = self.batch._spec.default_seed
+        generator = self.np_random if seed is None else generator_for(seed)
+        reset_single(self.batch, generator, seed, options, self._out)
         if seed is not None:
-            self._np_random, self._np_random_seed = generator_for(seed), int(seed)
-        reset_single(self.batch, self.np_random, seed, options, self._out)
+            self._np_random, self._np_random_seed = generator, int(seed)
         return self._report({})
 
     def step(self, action: Any) -> tuple[NDArray[Any], float, bool, bool, dict[str, Any]]:

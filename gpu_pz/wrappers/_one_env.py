@@ -58,9 +58,9 @@ class OneEnv(PettingZooAdapter):
         return {agent: row[:length] for agent, row, length in rows}
 
     def _begin_episode(self, seed: int | None, options: Mapping[str, Any] | None) -> None:
-        if seed is not None:
-            self.np_random = generator_for(seed)
-        reset_single(self.batch, self.np_random, seed, options, self._out)
+        generator = self.np_random if seed is None else generator_for(seed)
+        reset_single(self.batch, generator, seed, options, self._out)
+        self.np_random = generator
         self.agents = list(compress(self._index, self._out.alive.tolist()[0]))
 
     def _acting_agents(self) -> list[str]:

@@ -55,9 +55,14 @@ def reset_single(
     out: TimeStep,
 ) -> None:
     """The rules draw from `generator`; `seed` restarts only the stream of `sample_actions`."""
-    if (runner := batch._runner())._generator is not generator:
+    runner = batch._runner()
+    if (before := runner._generator) is not generator:
         runner.draw_from(generator)
-    batch.reset(seed=seed, options=known_options(batch, options), out=out)
+    try:
+        batch.reset(seed=seed, options=known_options(batch, options), out=out)
+    except Exception:
+        runner.draw_from(before)
+        raise
 
 
 def checked_action(agent: str, action: Any, shape: tuple[int, ...]) -> NDArray[Any]:

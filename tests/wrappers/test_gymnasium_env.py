@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
+from gpu_pz.wrappers import ParallelEnv
 from gpu_pz.wrappers._gymnasium_env import GymnasiumEnv
 
 OURS = "gpu_pz:gpu_pz/CartPole-v1"
@@ -89,3 +90,13 @@ def test_a_bad_action_is_refused(bad):
 def test_a_game_of_several_agents_is_pointed_to_the_other_adapters():
     with pytest.raises(ValueError, match=r"4 agents.*ParallelEnv"):
         GymnasiumEnv("simple_tag_v4")
+
+
+@pytest.mark.parametrize("form", [GymnasiumEnv, ParallelEnv])
+def test_a_refused_reset_keeps_the_random_stream(form):
+    refused, untouched = form("cartpole_v1"), form("cartpole_v1")
+    for env in (refused, untouched):
+        env.reset(seed=1)
+    with pytest.raises(ValueError, match="low"):
+        refused.reset(seed=2, options={"low": 1, "high": 0})
+    np.testing.assert_equal(refused.reset(), untouched.reset())
