@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_pz import Field
+from gpu_pz._spec import Field, Values
 from gpu_pz.envs._overcooked.layout import (
     DIRECTIONS,
     RECIPE_CODES,
@@ -26,7 +26,6 @@ from gpu_pz.envs._overcooked.layout import (
 )
 
 Tables = dict[str, NDArray[Any]]
-Values = Mapping[str, NDArray[Any]]
 
 
 class Kitchen:
@@ -122,7 +121,6 @@ class Kitchens:
         self.height = max(layout.grid.height for layout in layouts)
         self.each = [Kitchen(layout, self.width, self.height) for layout in layouts]
         self.num_chefs = len(layouts[0].start.chefs)
-
         self.num_counters = max(1, *(len(kitchen.counters) for kitchen in self.each))
         self.num_pots = max(1, *(len(kitchen.pots) for kitchen in self.each))
 
@@ -151,22 +149,19 @@ class Kitchens:
     def check_state(self, state: Values) -> None:
         tables, layout = self.tables(), state["layout"][:, None]
         terrain = tables["terrain"]
-        recipe, started = state["pot_recipe"], state["pot_started"]
-        items = np.concatenate([state["held"], state["counter_item"]], axis=1)
+        recipe, started, lying = state["pot_recipe"], state["pot_started"], state["counter_item"]
+        items = np.concatenate([state["held"], lying], axis=1)
         soups = [soup.code for soup in RECIPES]
-        plain_items = range(Kind.SOUP)
         spare_counters = terrain[layout, tables["counter_cell"][layout[:, 0]]] == Terrain.FLOOR
         spare_pots = terrain[layout, tables["pot_cell"][layout[:, 0]]] == Terrain.FLOOR
+        most_time = started * tables["cook_time"][layout, recipe]
         faults = {
             "a chef off the floor": terrain[layout, state["cell"]] != Terrain.FLOOR,
             "two chefs on one cell": np.diff(np.sort(state["cell"])) == 0,
-            "a soup that is no recipe": ~np.isin(items, [*plain_items, *np.add(Kind.SOUP, soups)]),
-            "a pot that holds no recipe": ~np.isin(recipe, soups) & ((recipe != 0) | started),
-            "a pot with more time left than it can have": (
-                state["pot_time_left"] > started * tables["cook_time"][layout, recipe]
-            ),
-            "an item on a counter that its layout lacks": spare_counters
-            & (state["counter_item"] != 0),
+            "a soup that is no recipe": (items >= Kind.SOUP) & ~np.isin(items - Kind.SOUP, soups),
+            "a pot that holds no recipe": ((recipe != 0) | started) & ~np.isin(recipe, soups),
+            "a pot with more time left than it can have": state["pot_time_left"] > most_time,
+            "an item on a counter that its layout lacks": spare_counters & (lying != Kind.NOTHING),
             "a soup in a pot that its layout lacks": spare_pots & (recipe != 0),
         }
         for fault, where in faults.items():
