@@ -109,7 +109,7 @@ class AECEnv(OneEnv, pettingzoo.AECEnv):
     def _objection(self, agent: str, values: Any) -> str | None:
         space, index = self.action_spaces[agent], self._index[agent]
         if isinstance(space, spaces.Box):
-            return None if np.isfinite(values.astype(np.float32)).all() else "It must be finite"
+            return None if np.isfinite(values).all() else "It must be finite"
         sizes = self.batch._schema.actions.sizes[index, : values.size]
         if not ((values >= 0) & (values < sizes) & (values == values.round())).all():
             return f"It must be in {space}"

@@ -334,3 +334,10 @@ def test_a_drop_in_has_its_games_methods_in_every_form_and_after_pickling(regist
     assert pickle.loads(pickle.dumps(module.parallel_env)) is module.parallel_env
     for env in (module.raw_env(), module.parallel_env(), module.parallel_env(num_envs=1)):
         assert pickle.loads(pickle.dumps(started(env))).stones == [7]
+
+
+def test_aec_clips_a_finite_action_however_large():
+    env = started(AECEnv(echo(continuous=True)))
+    env.step(np.array([1e300, -1e300, 0]))
+    env.step(np.zeros(2))
+    assert env.observe("long").tolist() == [2, -1, 0]
