@@ -10,6 +10,7 @@ import pettingzoo
 from gpu_pz import Env, Spec, TimeStep, make
 from gpu_pz._arrays import NUMPY, Array, Arrays, arrays_of, to_host
 from gpu_pz._inputs import ACTION_CODES
+from gpu_pz.wrappers._numpy_default import defaults_to_numpy
 from gpu_pz.wrappers._pettingzoo import PettingZooAdapter
 from gpu_pz.wrappers._single import known_options
 
@@ -32,7 +33,7 @@ class BatchedParallelEnv(PettingZooAdapter, pettingzoo.ParallelEnv):
         render_mode: str | None = None,
         **arguments: Any,
     ) -> None:
-        if arguments.get("arrays") is None and not str(arguments.get("device")).startswith("cuda"):
+        if defaults_to_numpy(arguments.get("device"), arguments.get("arrays")):
             arguments["arrays"] = "numpy"
 
         def build(arguments: dict[str, Any]) -> Env:

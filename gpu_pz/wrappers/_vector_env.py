@@ -15,6 +15,7 @@ from gpu_pz._registry import default_options
 from gpu_pz._spec import Spec
 from gpu_pz._timestep import TimeStep
 from gpu_pz.wrappers._display import RENDER_MODES, Display
+from gpu_pz.wrappers._numpy_default import defaults_to_numpy
 from gpu_pz.wrappers._slot_env import SlotEnv
 
 _MODES = {name: mode for mode in AutoresetMode for name in (mode.name.lower(), mode.value)}
@@ -75,7 +76,7 @@ class GpuVectorEnv(VectorEnv[Array, Array, Array]):
         mode = self.autoreset_mode = _autoreset_mode(autoreset_mode, settings.get("autoreset"))
         settings["autoreset"] = mode.name.lower()
         settings.setdefault("final_obs", mode is AutoresetMode.SAME_STEP)
-        if settings.get("arrays") is None and not str(settings.get("device")).startswith("cuda"):
+        if defaults_to_numpy(settings.get("device"), settings.get("arrays")):
             settings["arrays"] = "numpy"
         own_options = default_options(id_or_spec) if isinstance(id_or_spec, str) else {}
         sets_limit = "max_episode_steps" in settings.keys() - own_options.keys()

@@ -17,6 +17,7 @@ from gpu_pz._make import make
 from gpu_pz._spec import Spec
 from gpu_pz._timestep import TimeStep
 from gpu_pz.wrappers._display import Display
+from gpu_pz.wrappers._numpy_default import defaults_to_numpy
 from gpu_pz.wrappers._slot_env import SlotEnv
 
 _REQUIRED_SETTINGS = {"autoreset": "same_step", "final_obs": True}
@@ -70,7 +71,7 @@ class SB3VecEnv(VecEnv):
         for name, value in _REQUIRED_SETTINGS.items():
             if settings.setdefault(name, value) != value:
                 raise ValueError(f"SB3 needs {name}={value!r}, not {settings[name]!r}")
-        opponents_on_host = arrays is None and not str(device).startswith("cuda")
+        opponents_on_host = defaults_to_numpy(device, arrays)
         if arrays is None:
             device, _ = choose_device(device, "torch")
             arrays = "numpy" if device == "cpu" else "torch"
