@@ -27,7 +27,16 @@ using u64 = unsigned long long;
 
 template <class To, class From>
 To bit_cast(From value) {
+#ifdef __CUDACC_RTC__
+  // The early releases of NVRTC 12 lack the builtin.
+  const union {
+    From from;
+    To to;
+  } both = {value};
+  return both.to;
+#else
   return __builtin_bit_cast(To, value);
+#endif
 }
 
 template <class A, class B>

@@ -35,15 +35,21 @@ constexpr int RESIDENT_BLOCKS = int(min<i64>(1024 / THREADS, 228 * 1024 / (SHARE
 
 #define GPZ_KERNEL extern "C" __global__ void __launch_bounds__(gpz::THREADS, gpz::RESIDENT_BLOCKS)
 
-// __grid_constant__ lets a function that is not inlined read the argument where it lies.
-GPZ_KERNEL gpz_step(const __grid_constant__ gpz::Args args) {
+// This lets a function that is not inlined read the argument where it lies, instead of a copy.
+#if __CUDA_ARCH__ >= 700
+#define GPZ_IN_PLACE __grid_constant__
+#else
+#define GPZ_IN_PLACE
+#endif
+
+GPZ_KERNEL gpz_step(const GPZ_IN_PLACE gpz::Args args) {
   gpz::for_each_tile(args, [](const gpz::Group& g) { gpz::advance(g); });
 }
 
-GPZ_KERNEL gpz_check(const __grid_constant__ gpz::Args args) {
+GPZ_KERNEL gpz_check(const GPZ_IN_PLACE gpz::Args args) {
   gpz::for_each_tile(args, [](const gpz::Group& g) { gpz::check_actions(g); });
 }
 
-GPZ_KERNEL gpz_sample(const __grid_constant__ gpz::Args args) {
+GPZ_KERNEL gpz_sample(const GPZ_IN_PLACE gpz::Args args) {
   gpz::for_each_tile(args, [](const gpz::Group& g) { gpz::sample_actions(g); });
 }

@@ -10,7 +10,6 @@
 #define __forceinline__ inline __attribute__((always_inline))
 #define __noinline__ __attribute__((noinline))
 #define __launch_bounds__(...)
-#define __grid_constant__
 #define __align__(bytes) __attribute__((aligned(bytes)))
 // One block runs at a time. Without `used`, a variable that nobody writes would read as zero.
 #define __shared__ static __attribute__((used))
