@@ -1,13 +1,16 @@
 """TorchRL's checks pass, and its rollouts hold what the native API gives for the same actions."""
 
+import math
+
 import pytest
 import torch
 from torch.testing import assert_close
 from torchrl.collectors import Collector
-from torchrl.envs import RewardSum, TransformedEnv
+from torchrl.envs import GymWrapper, RewardSum, TransformedEnv
 from torchrl.envs.utils import check_env_specs, check_marl_grouping
 
 import gpu_pz
+from gpu_pz.wrappers import GpuVectorEnv
 from gpu_pz.wrappers.torchrl import TorchRLEnv
 from tests.toy_games import echo, nim, survivors
 from tests.wrappers.vector_tools import NoHostReads
@@ -137,3 +140,12 @@ def test_bad_input_is_refused_by_name():
         env.step(step.set(("keeper", "action"), torch.zeros(SIZE, 1, 3)))
     with pytest.raises(ValueError, match=r"Bad action 0\.5 for agent 'keeper'"):
         env.step(step.set(("keeper", "action"), torch.full((SIZE, 1), 0.5)))
+
+
+def test_torchrls_own_gym_wrapper_finds_the_final_observations_of_gpu_vector_env():
+    env = GymWrapper(GpuVectorEnv("cartpole_v1", SIZE, autoreset_mode="same_step"))
+    env.set_seed(0)
+    after = env.rollout(60, break_when_any_done=False)["next"]
+    fallen = after["observation"][..., 2].abs() > math.radians(12)
+    assert fallen.any()
+    assert_close(after["terminated"][..., 0], fallen)
