@@ -43,6 +43,9 @@ def launches_of(driver, game):
         with pytest.raises(ValueError, match="Bad action"):
             env.synchronize()
         list(games.tour(env))
+    # The optional outputs bring barriers of their own, which could hide a missing one.
+    with games.make(game, size, device="cuda", autoreset="next_step") as env:
+        list(games.tour(env))
     assert {launch.name for launch in launches} == {"gpz_step", "gpz_check", "gpz_sample"}
     return launches
 
