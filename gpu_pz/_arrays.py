@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gpu_pz._extras import needs_extra
+
 KINDS = ("numpy", "cupy", "torch")
 Array = Any
 
@@ -163,7 +165,8 @@ class _TorchArrays(Arrays):
     kind = "torch"
 
     def __init__(self, device: str) -> None:
-        import torch
+        with needs_extra("train", 'arrays="torch"'):
+            import torch
 
         super().__init__(device)
         self.xp = torch

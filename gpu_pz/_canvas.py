@@ -11,7 +11,11 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
+
+from gpu_pz._extras import needs_extra
+
+with needs_extra("render", "A picture"):
+    from PIL import Image, ImageDraw, ImageFont
 
 Point = tuple[float, float]
 Color = tuple[int, ...]

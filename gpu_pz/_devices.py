@@ -8,6 +8,7 @@ from typing import Any
 
 from gpu_pz._arrays import KINDS
 from gpu_pz._checks import one_of
+from gpu_pz._extras import needs_extra
 
 _INSTALL_CUPY = (
     "Install gpu_pz's `cuda12` or `cuda13` extra, whichever matches the CUDA version that "
@@ -31,7 +32,8 @@ def cuda_obstacle(arrays: str | None = None) -> str | None:
     except (RuntimeError, OSError) as error:
         return f"NVRTC cannot be loaded ({error}). {_INSTALL_CUPY}"
     if arrays == "torch":
-        import torch
+        with needs_extra("train", 'arrays="torch"'):
+            import torch
 
         if not torch.cuda.is_available():
             return f"torch {torch.__version__} cannot use the GPU. Install a CUDA build of torch."

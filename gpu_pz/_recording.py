@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from gpu_pz._arrays import Array
 from gpu_pz._checks import real_number, whole_number
 from gpu_pz._env import Env
+from gpu_pz._extras import needs_extra
 from gpu_pz._snapshot import PathLike, write_atomically
 from gpu_pz._timestep import TimeStep
 
@@ -47,10 +48,8 @@ def record_episode(
     max_steps = whole_number("max_steps", max_steps, low=1)
     fps = min(env._spec.render_fps, MOST_FPS) if fps is None else fps
     duration = round(100 / real_number("fps", fps, 0.1, MOST_FPS)) * 10
-    try:
+    with needs_extra("render", "Recording"):
         from PIL import Image
-    except ImportError as error:
-        raise ImportError("Recording needs Pillow: install gpu_pz's `render` extra") from error
 
     timestep = env.reset(seed=seed)
 

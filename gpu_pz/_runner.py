@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import psutil
 
 from gpu_pz._arguments import AUTORESET_MODES, KEEP_SEED, pack_reset, pack_step
 from gpu_pz._arrays import NUMPY, Array, Arrays, arrays_for
@@ -13,6 +12,7 @@ from gpu_pz._backend import Backend
 from gpu_pz._cpu import CpuBackend
 from gpu_pz._faults import explain_fault
 from gpu_pz._inputs import ACTION_CODES, Input, bring
+from gpu_pz._memory import refuse_what_cannot_fit
 from gpu_pz._outputs import Outputs, check_writable
 from gpu_pz._program import Program
 from gpu_pz._schema import total_bytes
@@ -35,20 +35,6 @@ class Settings:
     num_threads: int | None
 
 
-def _refuse_what_cannot_fit(what: str, size: int, device: Arrays) -> None:
-    """The system would grant too large a request, and kill the process once it was used."""
-    if device.on_cuda:
-        from gpu_pz._cuda import total_memory
-
-        total = total_memory(device.index)
-    else:
-        total = psutil.virtual_memory().total
-    if size > total:
-        raise MemoryError(
-            f"{what} would take {size / 1e9:,.1f} GB, but {device.device} has {total / 1e9:,.1f} GB"
-        )
-
-
 def _backend(program: Program, settings: Settings, arrays: Arrays) -> Backend:
     if not arrays.on_cuda:
         return CpuBackend(program, arrays, settings.num_envs, settings.num_threads)
@@ -69,7 +55,7 @@ class Runner:
         fields = schema.outputs(settings.final_obs, settings.global_state)
         self._step_bytes = num_envs * total_bytes(fields.values())
         state_bytes = num_envs * total_bytes([item.field for item in schema.stored if item.per_env])
-        _refuse_what_cannot_fit(f"{num_envs:,} envs", state_bytes + self._step_bytes, self._device)
+        refuse_what_cannot_fit(f"{num_envs:,} envs", state_bytes + self._step_bytes, self._device)
 
         self.backend = _backend(program, settings, self._device)
         self.storage = Storage(program, self._device, num_envs)
@@ -182,7 +168,7 @@ class Runner:
     def _make_room(self, steps: int | None) -> None:
         if steps:
             what = f"{steps:,} steps of {self._num_envs:,} envs"
-            _refuse_what_cannot_fit(what, steps * self._step_bytes, self._device)
+            refuse_what_cannot_fit(what, steps * self._step_bytes, self._device)
 
     def _accept(self, out: TimeStep, steps: int | None, given: Input | None) -> bytes:
         destination = self._outputs.accept(out, steps)

@@ -93,7 +93,7 @@ class Team:
     name: str
     agents: Sequence[str]
     observation_space: spaces.Box
-    action_space: spaces.Discrete[Any] | spaces.MultiDiscrete | spaces.Box
+    action_space: spaces.Discrete | spaces.MultiDiscrete | spaces.Box
 
 
 def _empty() -> Any:

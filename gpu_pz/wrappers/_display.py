@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from gpu_pz import Env
 from gpu_pz._checks import one_of
+from gpu_pz._extras import needs_extra
 
 RENDER_MODES = ("human", "rgb_array")
 
@@ -69,8 +70,6 @@ class Display:
 
 
 def _pygame() -> Any:
-    try:
+    with needs_extra("render", "A window"):
         import pygame
-    except ImportError as error:
-        raise ImportError("A window needs pygame: install gpu_pz's `render` extra") from error
     return pygame

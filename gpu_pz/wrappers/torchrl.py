@@ -3,18 +3,28 @@
 from typing import Any
 
 import numpy as np
-import torch
 from gymnasium import spaces
-from tensordict import TensorDict, TensorDictBase
-from torchrl.data import Bounded, Categorical, Composite, MultiCategorical, TensorSpec, Unbounded
-from torchrl.envs import EnvBase
 
 from gpu_pz._checks import whole_number
+from gpu_pz._extras import needs_extra
 from gpu_pz._make import make
 from gpu_pz._spec import Spec
 from gpu_pz._timestep import TimeStep
 from gpu_pz.wrappers._display import Display
 from gpu_pz.wrappers._slots import Slots, join_actions
+
+with needs_extra("torchrl", "The TorchRL adapter"):
+    import torch
+    from tensordict import TensorDict, TensorDictBase
+    from torchrl.data import (
+        Bounded,
+        Categorical,
+        Composite,
+        MultiCategorical,
+        TensorSpec,
+        Unbounded,
+    )
+    from torchrl.envs import EnvBase
 
 __all__ = ["TorchRLEnv"]
 
