@@ -27,9 +27,14 @@ _FLAGS = (
     "-ffp-contract=off",
     # Neither changes a result, and loops with a root or a comparison vectorise only with them.
     *("-fno-math-errno", "-fno-trapping-math"),
-    # Otherwise g++ inlines no function of the rules, as another library might replace it.
-    "-fno-semantic-interposition",
     "-Werror=return-type",
+)
+
+_GCC_FLAGS = (
+    # Interleaves independent chains of arithmetic, which the processor cannot see far enough to do.
+    *("-fschedule-insns", "-fsched-pressure"),
+    # A second, narrower vector loop for the last few envs is not worth its time to compile.
+    "--param=vect-epilogues-nomask=0",
 )
 
 
@@ -42,6 +47,11 @@ class Compiler:
     command: tuple[str, ...]
     # Changes when the compiler does, and is found without running it.
     identity: str
+
+    def own_flags(self) -> tuple[str, ...]:
+        """`g++` is clang on macOS, so the name does not tell."""
+        version = subprocess.run([*self.command, "--version"], capture_output=True).stdout
+        return _GCC_FLAGS if b"Free Software Foundation" in version else ()
 
 
 def find_compiler() -> Compiler:
@@ -90,7 +100,7 @@ def load_library(source: str, quick: bool = False) -> ctypes.CDLL:
 
 @functools.cache
 def _load_library(source: str, compiler: Compiler, folder: Path, quick: bool) -> ctypes.CDLL:
-    recipe = "\n".join([source, compiler.identity, *_flags(quick), _processor()])
+    recipe = "\n".join([source, compiler.identity, *_flags(quick), *_GCC_FLAGS, _processor()])
     key = _digest(recipe.encode())
     if library := _intact_library(folder, key):
         return ctypes.CDLL(str(library))
@@ -125,7 +135,8 @@ def _build(source: str, compiler: Compiler, folder: Path, key: str, quick: bool)
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         unit, built = Path(scratch, "gpu_pz.cpp"), Path(scratch, "gpu_pz.so")
         unit.write_text(source, "utf-8")
-        command = [*compiler.command, *_flags(quick), str(unit), "-o", str(built)]
+        flags = [*_flags(quick), *(() if quick else compiler.own_flags())]
+        command = [*compiler.command, *flags, str(unit), "-o", str(built)]
         result = subprocess.run(command, capture_output=True, text=True, errors="replace")
         if result.returncode:
             raise CompileError(f"{shlex.join(compiler.command)} failed:\n{result.stderr}")

@@ -51,6 +51,8 @@ def make(
         more_options: The game's own options.
     """
     variant = more_options.pop("_variant", None) or Variant()
+    if not isinstance(options, Mapping | None):
+        raise TypeError(f"options must be a dict of the game's options, not {options!r}")
     if twice := sorted(more_options.keys() & dict(options or {})):
         raise TypeError(f"{twice[0]} is given both as an argument and in options")
     spec, origin = resolve(id_or_spec, {**(options or {}), **more_options})
@@ -67,7 +69,7 @@ def make(
         autoreset=one_of("autoreset mode", autoreset, AUTORESET_MODES),
         final_obs=flag("final_obs", final_obs),
         global_state=flag("global_state", global_state),
-        per_env=(per_env,) if isinstance(per_env, str) else tuple(per_env),
+        per_env=(per_env,) if isinstance(per_env, str) else tuple(per_env or ()),
         first_env=whole_number("first_env", first_env, high=2**62),
         num_threads=num_threads,
     )

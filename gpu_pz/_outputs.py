@@ -34,6 +34,7 @@ class Destination:
     owner: object
     steps: int | None
     arrays: list[Array]
+    info: list[tuple[str, Array]]
     addresses: list[int]
     packed: bytes
     # Where each array starts and ends, in order of address.
@@ -54,8 +55,7 @@ class Outputs:
         self._pack = arguments.output_packer(fields).pack
         self._assemble = assembler(self._fields)
         self._one_step = self._layouts(None)
-        # A tensor's memory can move, as it does in share_memory_().
-        self._addresses_can_change = arrays.kind == "torch"
+        self._is_torch = arrays.kind == "torch"
 
     def _layouts(self, steps: int | None) -> list[tuple[tuple[int, ...], Array]]:
         leading = (self._num_envs,) if steps is None else (steps, self._num_envs)
@@ -72,14 +72,21 @@ class Outputs:
         if type(out) is not TimeStep:
             raise TypeError(f"out must be a TimeStep from env.empty(), not a {type(out).__name__}")
         known: Destination | None = out.__dict__.get("_destination")
-        if known is None or known.owner is not self or known.steps != steps or self._moved(known):
+        if (
+            known is None
+            or known.owner is not self
+            or known.steps != steps
+            or self._stale(known, out)
+        ):
             known = out.__dict__["_destination"] = self._check(out, steps)
         return known
 
-    def _moved(self, known: Destination) -> bool:
-        return self._addresses_can_change and known.addresses != [
-            array.data_ptr() for array in known.arrays
-        ]
+    def _stale(self, known: Destination, out: TimeStep) -> bool:
+        """The TimeStep is frozen, but its info is a dict, and a tensor's memory can move."""
+        for name, array in known.info:
+            if out.info.get(name) is not array:
+                return True
+        return self._is_torch and known.addresses != [array.data_ptr() for array in known.arrays]
 
     def _check(self, out: TimeStep, steps: int | None) -> Destination:
         given = flatten(out)
@@ -99,4 +106,5 @@ class Outputs:
         if edges != sorted(edges):
             raise ValueError("The arrays of out may not overlap one another")
         arrays, addresses = [given[name] for name in self._fields], [start for start, _ in spans]
-        return Destination(self, steps, arrays, addresses, self._pack(*addresses), edges)
+        info = list(out.info.items())
+        return Destination(self, steps, arrays, info, addresses, self._pack(*addresses), edges)

@@ -115,8 +115,12 @@ class Runner:
         return self._run(launch, call, given, out, None)
 
     def rollout(self, actions: Any, out: TimeStep | None) -> TimeStep:
-        steps = max(len(actions), 1)
-        given = bring("actions", actions, (steps, *self._action_shape), self._device)
+        shape = tuple(actions.shape) if hasattr(actions, "shape") else np.shape(actions)
+        if shape[1:] != self._action_shape or not shape[0]:
+            wanted = ", ".join(map(str, self._action_shape))
+            raise ValueError(f"A rollout's actions must have shape (T, {wanted}), not {shape}")
+        steps = shape[0]
+        given = bring("actions", actions, shape, self._device)
         if out is None:
             self._make_room(steps)
         call = pack_step(given.address, ACTION_CODES[given.dtype_name], steps)

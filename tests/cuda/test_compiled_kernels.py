@@ -1,13 +1,18 @@
 """NVRTC builds every game for old and new GPUs, into machine code that can run at full speed."""
 
+import dataclasses
 import functools
 import re
 
+import numpy as np
 import pytest
+from gymnasium import spaces
 
-from gpu_pz import _nvrtc
+from gpu_pz import Team, _nvrtc
+from gpu_pz._program import Program
 from gpu_pz._registry import BUILT_IN
 from tests.cuda.tools import games, machine_code
+from tests.toy_games import nim
 
 pytestmark = pytest.mark.skipif(not _nvrtc.version(), reason="CuPy or NVRTC is not installed")
 
@@ -71,8 +76,17 @@ def test_a_step_leaves_room_for_enough_warps_to_hide_latency(game):
 @pytest.mark.parametrize("game", BUILT_IN)
 def test_observations_are_stored_16_bytes_at_a_time(game):
     opcodes = machine_code.opcodes(binary(game).cubin, "gpz_step")
-    # Once for obs and once for final_obs.
-    assert sum(opcode.startswith("STG.E.128") for opcode in opcodes) >= 2
+    # Final observations share their code with the others. Masks and global states have their own.
+    spec = games.program(game).schema.spec
+    outputs = 1 + (spec.action_mask is not None) + (spec.global_state is not None)
+    assert sum(opcode.startswith("STG.E.128") for opcode in opcodes) >= outputs
+
+
+def test_a_game_whose_rows_are_all_too_long_to_stage_still_builds():
+    long = spaces.Box(0, 7, (1000,), np.uint8)
+    team = Team("players", ["player_0", "player_1"], long, spaces.Discrete(1000))
+    spec = dataclasses.replace(nim(), teams=[team], global_state=long)
+    assert "gpz_step" in _nvrtc.compile_source(Program(spec).source).kernels
 
 
 def test_a_double_literal_is_noticed():

@@ -126,11 +126,14 @@ def test_a_bare_launch_skips_the_bad_env_and_the_next_call_raises():
     ],
 )
 def test_actions_of_the_wrong_form_are_refused(device, actions, error, message):
-    for call in (started(echo(), device).step, lambda a: started(echo(), device).rollout([a])):
-        with pytest.raises(error):
-            call(actions)
     with pytest.raises(error, match=message):
         started(echo(), device).step(actions)
+
+
+@pytest.mark.parametrize("actions", [3, GOOD, np.zeros((0, 1, 2, 3))])
+def test_a_rollout_needs_a_leading_axis_of_steps(device, actions):
+    with pytest.raises(ValueError, match=r"must have shape \(T, 1, 2, 3\)"):
+        started(echo(), device).rollout(actions)
 
 
 def test_sampled_actions_are_uniform_over_each_space(device):

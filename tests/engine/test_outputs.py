@@ -83,6 +83,13 @@ def test_an_out_that_suited_another_env_is_checked_again():
         make(survivors(), 6).reset(out=out)
 
 
+def test_an_array_put_into_a_used_buffers_info_is_written():
+    env = started()
+    out = env.reset(out=env.empty())
+    out.info["played"] = np.zeros((5, 4), np.int32)
+    assert env.step(np.ones((5, 4)), out=out).info["played"].all()
+
+
 def test_out_may_not_overlap_the_actions():
     env = started()
     out = env.reset(out=env.empty())

@@ -25,6 +25,12 @@ using u64 = unsigned long long;
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
+#if defined(__CUDACC_RTC__) || defined(__clang__)
+#define NOT_UNROLLED _Pragma("unroll 1")
+#else
+#define NOT_UNROLLED _Pragma("GCC unroll 1")
+#endif
+
 template <class To, class From>
 To bit_cast(From value) {
 #ifdef __CUDACC_RTC__

@@ -1,5 +1,21 @@
 // Writes outputs shaped [env][ROWS][WIDTH] on the CPU. fill(lane, row, pointer) writes one row.
 
+// Calls write(offset, count) a cache line at a time. A large batch's outputs are not in the cache,
+// so it asks early for the lines that follow. That is faster than stores that bypass the cache.
+template <i64 BYTES, class Write>
+void write_ahead(const void* start, Write write) {
+  constexpr i64 LINE = 64, LEAD = 32 * LINE, WHOLE = BYTES / LINE * LINE;
+  const auto ask = [&](i64 at) { __builtin_prefetch(reinterpret_cast<void*>(u64(start) + at), 1); };
+  for (i64 at = 0; at < WHOLE; at += LINE) {
+    ask(at + LEAD);
+    write(at, LINE);
+  }
+  if constexpr (WHOLE < BYTES) {
+    ask(WHOLE + LEAD);
+    write(WHOLE, BYTES - WHOLE);
+  }
+}
+
 template <int ROWS, int WIDTH, class T, class Fill>
 void fill_env(int lane, T* env_rows, Fill fill) {
   if constexpr (ROWS <= 8 && ROWS * WIDTH <= 2048) {
@@ -22,22 +38,12 @@ void write_rows(const Group& g, T* output, Fill fill) {
   } else {
     for (int lane = 0; lane < g.count; ++lane) {
       fill_env<ROWS, WIDTH>(lane, output + lane * SIZE, [&](int, int row, T* values) {
-        __builtin_memset(values, 0, WIDTH * sizeof(T));
+        u8* bytes = reinterpret_cast<u8*>(values);
+        write_ahead<WIDTH * sizeof(T)>(bytes, [&](i64 at, i64 n) { __builtin_memset(bytes + at, 0, n); });
         fill(lane, row, values);
       });
     }
   }
-}
-
-// A large batch's observations are not in the cache, so this asks early for the lines that follow.
-template <i64 BYTES>
-void copy_ahead(u8* to, const u8* from) {
-  constexpr i64 LINE = 64, LEAD = 32 * LINE, WHOLE = BYTES / LINE * LINE;
-  for (i64 at = 0; at < WHOLE; at += LINE) {
-    __builtin_prefetch(reinterpret_cast<const void*>(u64(to) + at + LEAD), 1);
-    __builtin_memcpy(to + at, from + at, LINE);
-  }
-  __builtin_memcpy(to + WHOLE, from + WHOLE, BYTES - WHOLE);
 }
 
 // Each env's rows start as the background that choose(lane) names.
@@ -46,7 +52,8 @@ void write_rows_over_background(const Group& g, T* output, Choose choose, Fill f
   constexpr i64 SIZE = i64(ROWS) * WIDTH;
   for (int lane = 0; lane < g.count; ++lane) {
     const u8* background = g.args.backgrounds + choose(lane) * 16 * BACKGROUND_PITCH;
-    copy_ahead<SIZE * sizeof(T)>(reinterpret_cast<u8*>(output + lane * SIZE), background);
+    u8* bytes = reinterpret_cast<u8*>(output + lane * SIZE);
+    write_ahead<SIZE * sizeof(T)>(bytes, [&](i64 at, i64 n) { __builtin_memcpy(bytes + at, background + at, n); });
     fill_env<ROWS, WIDTH>(lane, output + lane * SIZE, fill);
   }
 }

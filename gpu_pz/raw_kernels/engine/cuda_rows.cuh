@@ -53,8 +53,8 @@ constexpr i64 STAGE_BYTES =
         stage_bytes(OWN_GLOBAL_STATE ? GLOBAL_STATE_SIZE * sizeof(GlobalStateValue) : 0));
 
 inline u32* stage_memory() {
-  __shared__ u32 words[STAGE_BYTES / 4];
-  return words;
+  __shared__ u64 words[max<i64>((STAGE_BYTES + 7) / 8, 1)];  // Aligned for any element.
+  return reinterpret_cast<u32*>(words);
 }
 
 template <int ROWS, int WIDTH, class T, class Fill>

@@ -15,10 +15,7 @@ inline void lower_if(bool condition, int& least, int value) {
 // Calls f(i) for each i below count. Neighbouring threads take neighbouring indices.
 template <class F>
 void spread(int count, F f) {
-#ifdef __CUDACC_RTC__
-#pragma unroll 1
-#endif
-  for (int i = threadIdx.x; i < count; i += THREADS) f(i);
+  NOT_UNROLLED for (int i = threadIdx.x; i < count; i += THREADS) f(i);
 }
 
 // As spread, for a count of at most LIMIT. Unrolling puts all of a thread's loads in flight at

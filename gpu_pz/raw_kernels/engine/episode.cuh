@@ -120,7 +120,22 @@ inline void restart(const Group& g) {
   });
 }
 
-// Takes `steps` steps with the state on chip, or resets if `steps` is zero.
+// Final observations come before the restart, and the next ones after it. As a loop, that needs
+// only one copy of the game's `observe`, which is much of the time that compiling takes.
+inline void observe_and_restart(const Group& g, i64 row) {
+  const Args& args = g.args;
+  NOT_UNROLLED for (int next = !args.final_obs; next <= 1; ++next) {
+    if (next) {
+      barrier();
+      restart(g);
+      barrier();
+    }
+    write_observations(g, row, next ? args.obs : args.final_obs,
+                       next ? args.global_state : args.final_global_state);
+  }
+}
+
+// Takes `num_steps` steps with the state on chip, or resets if that is zero.
 inline void advance(const Group& g) {
   const Args& args = g.args;
   load_tile(g);
@@ -141,11 +156,8 @@ inline void advance(const Group& g) {
     add_up_rewards(g);
     barrier();
     write_outcome(g, row);
-    if (args.final_obs) write_observations(g, row, args.final_obs, args.final_global_state);
-    barrier();
-    restart(g);
-    barrier();
-    write_decision(g, row);
+    observe_and_restart(g, row);
+    write_cast(g, row);
   }
   store_tile(g);
 }

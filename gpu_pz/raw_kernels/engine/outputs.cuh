@@ -76,14 +76,10 @@ void write_per_agent(const Group& g, T* output, i64 row, Value value) {
       g, [&](int lane, int agent) { rows[lane * NUM_AGENTS + agent] = value(lane, agent); });
 }
 
-// What the next decision needs.
-inline void write_decision(const Group& g, i64 row) {
-  const Args& args = g.args;
-  {
-    const OnlyLooking only_looking(g);
-    write_per_agent(g, args.alive, row, [&](int lane, int a) { return is_alive(g, lane, a); });
-    write_per_agent(g, args.acting, row, [&](int lane, int a) { return is_acting(g, lane, a); });
-    write_action_masks(g, row);
-  }
-  write_observations(g, row, args.obs, args.global_state);
+// Who makes the next decision, and from which actions.
+inline void write_cast(const Group& g, i64 row) {
+  const OnlyLooking only_looking(g);
+  write_per_agent(g, g.args.alive, row, [&](int lane, int a) { return is_alive(g, lane, a); });
+  write_per_agent(g, g.args.acting, row, [&](int lane, int a) { return is_acting(g, lane, a); });
+  write_action_masks(g, row);
 }

@@ -55,7 +55,7 @@ class WorldBase {
   float uniform(float low, float high) { return group_.args.host_random->uniform(low, high); }
   int integer(int count) { return group_.args.host_random->integer(count); }
 #else
-  // In [low, high).
+  // From low to high. Rounding can give high itself, so an index must come from `integer`.
   float uniform(float low, float high) { return uniform_from(next_bits(), low, high); }
   // From 0 to count - 1.
   int integer(int count) { return integer_from(next_bits(), count); }
