@@ -6,6 +6,7 @@ python benchmarks/adapters.py [--device cuda] [--num-envs 4096] [--only Gpu] [--
 import argparse
 import itertools
 import json
+from functools import partial
 
 import numpy as np
 from rich.console import Console
@@ -41,7 +42,10 @@ def vector(*layers, **own):
 def batched_parallel(**settings):
     env = wrappers.BatchedParallelEnv(GAME, **settings)
     env.reset(seed=0)
-    actions = drawn_actions(env, lambda joint: dict(zip(env.agents, joint.T.copy(), strict=True)))
+    # A policy gives each agent an array of its own, not a view.
+    actions = drawn_actions(
+        env, lambda joint: {a: joint[:, i] + 0 for i, a in enumerate(env.agents)}
+    )
     return env.batch, lambda: env.step(next(actions))
 
 
@@ -72,6 +76,7 @@ BATCHED = {
     "+ NormalizeObservation": vector(wrappers.NormalizeObservation),
     "+ NormalizeReward": vector(wrappers.NormalizeReward),
     "BatchedParallelEnv": batched_parallel,
+    "BatchedParallelEnv, torch": partial(batched_parallel, arrays="torch"),
     "SB3VecEnv": sb3,
     "TorchRLEnv": torchrl,
 }
