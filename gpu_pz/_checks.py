@@ -22,7 +22,8 @@ def whole_number(name: str, value: Any, low: int = 0, high: int = INT32_MAX) -> 
 def real_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
-    if not abs(float(value)) <= float(np.finfo(np.float32).max):
+    size = abs(value if isinstance(value, int) else float(value))  # An int may overflow a float.
+    if not size <= float(np.finfo(np.float32).max):
         raise ValueError(f"{name} must be finite as a float32, not {value}")
     if not low <= float(value) <= high:
         raise ValueError(f"{name} must be from {low} to {high}, not {value}")

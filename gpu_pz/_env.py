@@ -154,6 +154,8 @@ class Env:
             runner = self._runner()
             arrays = checked_snapshot(snapshot, runner.storage, self._spec)
             runner.raise_fault()
+            # If Ctrl-C stops this halfway, the mixture of two states must not be stepped.
+            self._started = False
             for key, values in arrays.items():
                 runner.storage.write(key, values)
             self._started, self._reset_options = True, None

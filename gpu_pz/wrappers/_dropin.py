@@ -37,8 +37,8 @@ def drop_in(
         return bound_form
 
     raw_env = bound(aec, "raw_env")
-    raw_env.Parallel = bound(ParallelEnv, "raw_env.Parallel")
-    raw_env.Batched = bound(BatchedParallelEnv, "raw_env.Batched")
+    raw_env._Parallel = bound(ParallelEnv, "raw_env._Parallel")
+    raw_env._Batched = bound(BatchedParallelEnv, "raw_env._Batched")
 
     def env(**arguments: Any) -> Any:
         """One env behind PettingZoo's AEC API."""
@@ -47,8 +47,8 @@ def drop_in(
     def parallel_env(*, num_envs: int | None = None, **arguments: Any) -> Any:
         """One env behind PettingZoo's parallel API or, with `num_envs`, a batch."""
         if num_envs is None:
-            return raw_env.Parallel(**arguments)
-        return raw_env.Batched(num_envs=num_envs, **arguments)
+            return raw_env._Parallel(**arguments)
+        return raw_env._Batched(num_envs=num_envs, **arguments)
 
     for function in (env, parallel_env):
         function.__module__, function.__qualname__ = module, function.__name__

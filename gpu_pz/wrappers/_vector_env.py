@@ -149,6 +149,9 @@ class GpuVectorEnv(VectorEnv[Array, Array, Array]):
         frames = [self._display.render(index) for index in range(self.batch.num_envs)]
         return tuple(frame for frame in frames for _ in self.agents)
 
+    def __del__(self) -> None:
+        """Gymnasium 1.1 would close here, even a half-made env or a `batch` still in use."""
+
     def close_extras(self, **kwargs: Any) -> None:
         self._display.close()
         self.batch.close()

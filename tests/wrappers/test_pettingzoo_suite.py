@@ -105,7 +105,7 @@ def test_max_cycles_test_passes(game):
 def test_pettingzoo_make_gives_the_drop_in(game):
     raw_env = module_of(game).raw_env
     assert isinstance(pettingzoo.make("aec", f"gpu_pz/{game}").unwrapped, raw_env)
-    assert isinstance(pettingzoo.make("parallel", f"gpu_pz/{game}"), raw_env.Parallel)
+    assert isinstance(pettingzoo.make("parallel", f"gpu_pz/{game}"), raw_env._Parallel)
 
 
 @every_game
