@@ -59,7 +59,7 @@ def either_path(request, monkeypatch):
 def first_rollout(algorithm, env, **settings):
     recorder = Recorder()
     settings |= {"n_steps": STEPS, "batch_size": STEPS, "n_epochs": 1, "stats_window_size": 7}
-    algorithm("MlpPolicy", env, seed=0, device="cpu", **settings).learn(1, recorder)
+    algorithm("MlpPolicy", env, gamma=0.9, seed=0, device="cpu", **settings).learn(1, recorder)
     return recorder
 
 

@@ -9,6 +9,7 @@ import torch
 from gymnasium import spaces
 from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecTransposeImage
 
 from gpu_pz._arrays import Array, to_host
@@ -18,6 +19,8 @@ from gpu_pz.wrappers.sb3._deferred import Deferred
 from gpu_pz.wrappers.sb3._tensor_buffer import TensorBuffer
 from gpu_pz.wrappers.sb3._vec_env import SB3VecEnv
 
+# At a constant rate, a policy that has stopped failing drifts until it fails again.
+_FALLING_RATE = LinearSchedule(2e-3, 1e-4, 1.0)
 _MINIBATCHES = 4
 _LARGEST_DEFAULT_BATCH = 8192
 
@@ -60,10 +63,11 @@ class DevicePPO(PPO):
         self,
         policy: Any,
         env: Any,
-        learning_rate: Any = 1e-3,
+        learning_rate: Any = _FALLING_RATE,
         n_steps: int = 32,
         batch_size: int | None = None,
         n_epochs: int = 4,
+        gamma: float = 0.98,
         *args: Any,
         device: torch.device | str = "auto",
         **kwargs: Any,
@@ -80,7 +84,9 @@ class DevicePPO(PPO):
         batch_size = whole_number("batch_size", batch_size, low=2)
         # PPO warns of a short last minibatch unless the size divides a rollout. Here there is none.
         kwargs["device"] = device
-        super().__init__(policy, env, learning_rate, n_steps, samples, n_epochs, *args, **kwargs)
+        super().__init__(
+            policy, env, learning_rate, n_steps, samples, n_epochs, gamma, *args, **kwargs
+        )
         self.batch_size = batch_size
 
     def _setup_model(self) -> None:
