@@ -9,7 +9,7 @@ CUDA_MAJOR = $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: \([0-9]*
 CUDA_EXTRA = $(if $(CUDA_MAJOR),$(if $(filter 12,$(CUDA_MAJOR)),cuda12,cuda13))
 CC_EXTRA = $(if $(shell command -v g++ || command -v c++ || command -v clang++),,cc)
 
-.PHONY: demo test test-cuda gpu-check hashes lint format
+.PHONY: demo test test-cuda gpu-check wheel-check hashes lint format
 
 demo: .venv/demo.done
 	$(BIN)/gpu-pz bench cartpole_v1 simple_tag_v4 overcooked_v0
@@ -17,13 +17,27 @@ demo: .venv/demo.done
 test: .venv/dev.done
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 8 --dist loadfile
 
-# The CUDA path with no GPU: the sanitisers, the long emulated runs and a rehearsal of gpu-check.
+# The slow tests: the sanitisers on both builds, long emulated runs and a rehearsal of gpu-check.
 test-cuda: .venv/dev.done
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 8 -m thorough tests/cuda
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 8 -m thorough
 
 # Installs nothing, so that it runs with no network: in .venv if there is one, else in $(PYTHON).
 gpu-check:
 	$(or $(wildcard $(BIN)/python),$(PYTHON)) -m tests.cuda.gpu_check $(ARGS)
+
+# Builds the sdist and the wheel from it, and plays every game from a fresh install of that wheel,
+# outside the source tree. LOWEST=1, on Python 3.12 or older, takes the lowest versions declared.
+wheel-check:
+	set -e; work=$$(mktemp -d); trap 'rm -rf "$$work"' EXIT; \
+	$(PYTHON) -m venv "$$work/venv"; \
+	"$$work/venv/bin/pip" install --quiet build; \
+	"$$work/venv/bin/python" -m build --outdir "$$work/dist" .; \
+	grep -oE '[a-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > "$$work/lowest.txt"; \
+	cd "$$work"; \
+	venv/bin/pip install --quiet $(if $(LOWEST),-c lowest.txt) dist/*.whl $(if $(CC_EXTRA),ziglang); \
+	venv/bin/gpu-pz check; \
+	venv/bin/gpu-pz new my_game; \
+	venv/bin/gpu-pz bench my_game.py
 
 # After adding a game. A hash that changes means that its rules did.
 hashes: .venv/dev.done
