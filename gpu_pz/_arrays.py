@@ -4,6 +4,7 @@ import ctypes
 import functools
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -43,6 +44,13 @@ class Arrays(ABC):
 
     @abstractmethod
     def address(self, array: Array) -> int: ...
+
+    def addresses(self, arrays: list[Array]) -> Iterable[int]:
+        return map(self.address, arrays)
+
+    @abstractmethod
+    def is_plain(self, value: Any) -> bool:
+        """Whether it is one of these arrays, and laid out as a kernel reads them."""
 
     def upload(self, values: NDArray[Any]) -> Array:
         array = self.empty(values.shape, values.dtype)
@@ -96,6 +104,15 @@ class _NumpyArrays(Arrays):
         except (TypeError, ValueError):
             return int(array.ctypes.data)
 
+    def addresses(self, arrays: list[Array]) -> Iterable[int]:
+        try:
+            return list(map(_addressof, map(_from_buffer, arrays)))
+        except (TypeError, ValueError):
+            return super().addresses(arrays)
+
+    def is_plain(self, value: Any) -> bool:
+        return type(value) is np.ndarray and value.flags.carray
+
     def is_contiguous(self, array: Array) -> bool:
         flags = array.flags
         return bool(flags.c_contiguous and flags.aligned)
@@ -139,6 +156,12 @@ class _CupyArrays(Arrays):
     def address(self, array: Array) -> int:
         return int(array.data.ptr)
 
+    def is_plain(self, value: Any) -> bool:
+        if type(value) is not self.xp.ndarray or not value.flags.c_contiguous:
+            return False
+        memory = value.data
+        return bool(memory.device_id == self.index and not memory.ptr % value.itemsize)
+
     def is_contiguous(self, array: Array) -> bool:
         return bool(array.flags.c_contiguous)
 
@@ -173,7 +196,7 @@ class _TorchArrays(Arrays):
         self._device = torch.device(device)
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-        return self.xp.empty(shape, dtype=getattr(self.xp, _dtype_name(dtype)), device=self._device)
+        return self.xp.empty(shape, dtype=_torch_dtype(dtype), device=self._device)
 
     def write(self, array: Array, values: NDArray[Any]) -> None:
         array.copy_(self.xp.from_numpy(np.array(values, order="C")))
@@ -186,6 +209,13 @@ class _TorchArrays(Arrays):
     def address(self, array: Array) -> int:
         return int(array.data_ptr())
 
+    def addresses(self, arrays: list[Array]) -> Iterable[int]:
+        return map(self.xp.Tensor.data_ptr, arrays)
+
+    def is_plain(self, value: Any) -> bool:
+        is_here = type(value) is self.xp.Tensor and value.device == self._device
+        return is_here and value.is_contiguous()
+
     def is_contiguous(self, array: Array) -> bool:
         return bool(array.is_contiguous())
 
@@ -195,6 +225,11 @@ class _TorchArrays(Arrays):
     def stream(self) -> Any:
         # As torch's own compiled kernels ask. `current_stream` builds an object at each call.
         return _borrowed_stream(self.index, self.xp._C._cuda_getCurrentRawStream(self.index))
+
+
+@functools.cache
+def _torch_dtype(dtype: np.dtype[Any]) -> Any:
+    return getattr(sys.modules["torch"], str(dtype))
 
 
 class _StreamHandle:

@@ -2,7 +2,8 @@
 
 import numbers
 import secrets
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,8 @@ from gpu_pz._arrays import NUMPY, Array, Arrays, arrays_of, to_host
 ACTION_CODES = {name: code for code, name in enumerate(ACTION_TYPES)}
 
 
-class Input(NamedTuple):
+@dataclass(slots=True)
+class Input:
     """A contiguous array on the env's device. Holding this keeps its memory alive."""
 
     array: Array
@@ -25,6 +27,10 @@ class Input(NamedTuple):
 
 
 def bring(name: str, value: Any, shape: tuple[int, ...], target: Arrays) -> Input:
+    if target.is_plain(value) and value.shape == shape:
+        dtype_name = target.dtype_name(value)
+        if dtype_name in ACTION_CODES:
+            return Input(value, target.address(value), dtype_name, not target.on_cuda, None)
     source = arrays_of(value)
     if source is None or source.device != target.device:
         if source is not None and source.on_cuda and target.on_cuda:

@@ -66,7 +66,7 @@ class Outputs:
         empty = self._arrays.empty
         layouts = self._one_step if steps is None else self._layouts(steps)
         arrays = [empty(shape, dtype) for shape, dtype in layouts]
-        return self._assemble(arrays), self._pack(*map(self._arrays.address, arrays))
+        return self._assemble(arrays), self._pack(*self._arrays.addresses(arrays))
 
     def accept(self, out: TimeStep, steps: int | None = None) -> Destination:
         if type(out) is not TimeStep:
@@ -86,7 +86,7 @@ class Outputs:
         for name, array in known.info:
             if out.info.get(name) is not array:
                 return True
-        return self._is_torch and known.addresses != [array.data_ptr() for array in known.arrays]
+        return self._is_torch and known.addresses != [*self._arrays.addresses(known.arrays)]
 
     def _check(self, out: TimeStep, steps: int | None) -> Destination:
         given = flatten(out)
