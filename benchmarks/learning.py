@@ -27,6 +27,7 @@ class Task:
     env_id: str
     options: dict = field(default_factory=dict)
     target: float | None = None
+    settings: dict = field(default_factory=dict)
 
 
 def kitchen(layout, target):
@@ -42,6 +43,10 @@ TASKS = {
     "counter_circuit": kitchen("counter_circuit_o_1order", 122),
     "simple_tag": Task("simple_tag_v4"),
     "tag_continuous": Task("tag_continuous_v0"),
+    "taggers": Task("tag_continuous_v0", settings={"opponents": {"runner": "random"}}),
+    "runners": Task(
+        "tag_continuous_v0", settings={"opponents": {"tagger": "random"}, "total_steps": 600_000}
+    ),
     "simple_spread": Task("simple_spread_v4"),
     "hanabi": Task("hanabi_v5"),
     "smax_3m": Task("smax_v0", {"map_name": "3m", "heuristic_enemy": True}),
@@ -138,6 +143,7 @@ def in_the_original(policy, episodes):
 
 def measure(name, seed=0, device="auto", originals=False, **settings):
     task, setup = TASKS[name], Stopwatch(Trainer)
+    settings = task.settings | settings
     trainer = setup(task.env_id, options=task.options, seed=seed, device=device, **settings)
     device, teams, policy = trainer.env.device, trainer.env.teams, trainer.policy
     simulator = trainer.env.step = Stopwatch(trainer.env.step)
@@ -163,8 +169,8 @@ def measure(name, seed=0, device="auto", originals=False, **settings):
     if task.target is not None:
         reached = result["trained"]["agent"]["mean"] >= task.target
         result |= {"target": task.target, "reached": reached}
-    if len(teams) > 1:
-        result |= {f"random {team}": scores(policy, device, [team]) for team in teams}
+    if len(policy.teams) > 1:
+        result |= {f"random {team}": scores(policy, device, [team]) for team in policy.teams}
     if originals and task.env_id in EPISODES_IN_THE_ORIGINAL:
         result["originals"] = in_the_original(policy, EPISODES_IN_THE_ORIGINAL[task.env_id])
     return result
