@@ -25,9 +25,14 @@ _VALUES_AN_AGENT = 7
 
 def _levels(what: str, low: Any, high: Any, count: Any) -> NDArray[np.float32]:
     """What each action adds. Action 0 adds nothing."""
-    ends = np.float32(real_number(f"min_{what}", low)), np.float32(real_number(f"max_{what}", high))
+    first = np.float32(real_number(f"min_{what}", low))
+    last = np.float32(real_number(f"max_{what}", high))
     count = whole_number(f"num_{what}_levels", count, high=_MOST_LEVELS)
-    return np.array([0, *np.linspace(*ends, count)], np.float32)
+    if count < 2:
+        return np.array([0, *[first] * count], np.float32)
+    # NumPy 2's linspace, spelled out: NumPy 1's works in float64, and would give another game.
+    step = (last - first) / np.float32(count - 1)
+    return np.array([0, *(np.arange(count - 1, dtype=np.float32) * step + first), last], np.float32)
 
 
 def _draw(values: Values, num_taggers: int) -> NDArray[np.uint8]:
