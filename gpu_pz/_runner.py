@@ -58,7 +58,6 @@ class Runner:
         refuse_what_cannot_fit(f"{num_envs:,} envs", state_bytes + self._step_bytes, self._device)
 
         self.backend = _backend(program, settings, self._device)
-        self._fault_words = self.backend.fault.data  # Quicker to index than the array.
         self.storage = Storage(program, self._device, num_envs)
         self._outputs = Outputs(fields, num_envs, self._device, program.arguments)
         self._host_outputs = Outputs(fields, num_envs, NUMPY, program.arguments)
@@ -182,7 +181,7 @@ class Runner:
         return destination.packed
 
     def _launch(self, launch: Callable[[bytes], int], call_and_outputs: bytes) -> None:
-        if self._fault_words[0]:
+        if self.backend.fault.item(0):
             self.raise_fault()
         if self._debug:
             self._check_callers_writes()
