@@ -37,7 +37,7 @@ def cannot_be_captured(operation):
         lambda x: x[0].item(),
         lambda x: x[x > 0],
         lambda x: torch.tensor([1.0]),
-        lambda x: torch.distributions.Categorical(logits=x),
+        lambda x: torch.distributions.Categorical(logits=x, validate_args=True),
     ],
 )
 def test_the_check_for_host_waits_notices_them(wait):
