@@ -75,7 +75,11 @@ def costs(game: str, bandwidth: float) -> dict[str, Any]:
     return {
         **start_up(game, large),
         "Python, µs": python_microseconds(game),
-        "2 threads over 1": step_seconds(game, BATCH, 1) / step_seconds(game, BATCH, 2),
+        **{
+            f"2 threads over 1, {size:,} envs": step_seconds(game, size, 1)
+            / step_seconds(game, size, 2)
+            for size in (BATCH, 4 * BATCH)
+        },
         "bytes a step": moved,
         "% of copy bandwidth": 100 * moved * large / step_seconds(game, large) / bandwidth,
     }

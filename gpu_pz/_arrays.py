@@ -83,7 +83,10 @@ def _dtype_name(dtype: Any) -> str:
     return str(dtype).removeprefix("torch.")
 
 
-_addressof, _from_buffer = ctypes.addressof, ctypes.c_char.from_buffer
+# NumPy's C ABI puts the data pointer straight after the object's header, where every extension's
+# PyArray_DATA reads it. Nine calls of `array.ctypes.data` would take as long as 4,096 CartPoles.
+_DATA_OFFSET = object.__basicsize__
+_word_at = ctypes.c_size_t.from_address
 
 
 class _NumpyArrays(Arrays):
@@ -98,17 +101,10 @@ class _NumpyArrays(Arrays):
         return np.array(array, order="C")
 
     def address(self, array: Array) -> int:
-        try:
-            # Four times as fast as `ctypes.data`, but refuses read-only and empty arrays.
-            return _addressof(_from_buffer(array))
-        except (TypeError, ValueError):
-            return int(array.ctypes.data)
+        return _word_at(id(array) + _DATA_OFFSET).value
 
     def addresses(self, arrays: list[Array]) -> Iterable[int]:
-        try:
-            return list(map(_addressof, map(_from_buffer, arrays)))
-        except (TypeError, ValueError):
-            return super().addresses(arrays)
+        return [_word_at(id(array) + _DATA_OFFSET).value for array in arrays]
 
     def is_plain(self, value: Any) -> bool:
         return type(value) is np.ndarray and value.flags.carray
@@ -267,7 +263,7 @@ def _torch_arrays(device: Any) -> Arrays:
 
 def arrays_of(value: Any) -> Arrays | None:
     """The library and device of an array, or None for anything else."""
-    if isinstance(value, np.ndarray):
+    if issubclass(type(value), np.ndarray):  # A proxy can deceive `isinstance`, but has no data.
         return NUMPY
     if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
         return _torch_arrays(value.device)

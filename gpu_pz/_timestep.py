@@ -77,7 +77,7 @@ def assembler(names: Iterable[str]) -> Callable[[list[Array]], TimeStep]:
         # A frozen dataclass's __init__ takes three times as long.
         timestep = object.__new__(TimeStep)
         values = timestep.__dict__
-        values.update(zip(plain, arrays, strict=False))
+        values.update(zip(plain, arrays))  # noqa: B905 (the keyword alone doubles its cost)
         values["info"] = dict(zip(info, arrays[len(plain) :], strict=True)) if info else {}
         return timestep
 

@@ -9,6 +9,7 @@ import pytest
 import torch
 
 import gpu_pz
+from gpu_pz._arrays import NUMPY
 from gpu_pz._timestep import flatten, map_arrays
 from tests.helpers import assert_same, make, play, poisoned
 from tests.toy_games import survivors
@@ -122,6 +123,13 @@ def test_a_tensor_whose_memory_has_moved_is_still_written():
     out = env.reset(seed=0, out=env.empty())
     out.episode_length.share_memory_()
     assert env.step(torch.zeros(5, 4), out=out).episode_length.tolist() == [1] * 5
+
+
+def test_a_numpy_arrays_address_is_the_one_that_numpy_reports():
+    whole = np.arange(12).reshape(3, 4)
+    arrays = [whole, whole[1:], whole.T[1], whole[:0], read_only(whole.copy()), whole[1, 1, ...]]
+    expected = [array.ctypes.data for array in arrays]
+    assert NUMPY.addresses(arrays) == [NUMPY.address(array) for array in arrays] == expected
 
 
 def test_a_timestep_is_frozen():

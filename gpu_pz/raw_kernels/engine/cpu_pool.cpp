@@ -30,7 +30,7 @@ namespace {
 
 constexpr int MOST_THREADS = 256;
 constexpr i64 AWAKE_NANOSECONDS = 100000;
-constexpr i64 PIECES_PER_SHARE = 16;
+constexpr i64 PIECES_PER_SHARE = 8;
 
 struct alignas(64) Atomic {
   i64 value;
