@@ -8,11 +8,13 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import rich
-from peers import PEERS, Stepper
+from peers import DRAWN, PEERS, Stepper
 from rich.table import Table
 
 import gpu_pz
+from gpu_pz._registry import spec_of
 from gpu_pz._timing import best_seconds, hardware, random_stepper
 
 OURS = "gpu_pz"
@@ -22,8 +24,18 @@ def ours(game: str, num_envs: int) -> Stepper:
     return Stepper(random_stepper(gpu_pz.make(game, num_envs, device="cpu")), num_envs)
 
 
+def our_rollout(game: str, num_envs: int) -> Stepper:
+    """The counterpart of a scan: many steps in one call, with every output kept."""
+    env = gpu_pz.make(game, num_envs, device="cpu")
+    env.reset(seed=0)
+    actions = np.stack([env.sample_actions() for _ in range(DRAWN)])
+    return Stepper(lambda: env.rollout(actions), num_envs * DRAWN)
+
+
 def rates(game: str, num_envs: int, only: list[str] | None, seconds: float) -> dict[str, float]:
     peers = {name: peer for name, peer in PEERS[game].items() if not only or name in only}
+    if not spec_of(game, {}).action_mask:
+        peers[f"{OURS}, rollout"] = lambda size: our_rollout(game, size)
     result = {}
     for name, build in {OURS: lambda size: ours(game, size), **peers}.items():
         stepper = build(num_envs)
@@ -35,7 +47,7 @@ def table(results: list[dict[str, Any]]) -> Table:
     shown = Table("Game", "Envs", "Simulator", "Env-steps/s", "gpu_pz is", title=hardware("cpu"))
     for result in results:
         for name, rate in result["rates"].items():
-            ratio = "" if name == OURS else f"{result['rates'][OURS] / rate:,.1f}x"
+            ratio = "" if name.startswith(OURS) else f"{result['rates'][OURS] / rate:,.1f}x"
             shown.add_row(result["game"], f"{result['num_envs']:,}", name, f"{rate:,.0f}", ratio)
         shown.add_section()
     return shown

@@ -4,7 +4,7 @@ import ctypes
 import functools
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_pz._extras import needs_extra
+from gpu_pz._recycling import array_maker
 
 KINDS = ("numpy", "cupy", "torch")
 Array = Any
@@ -44,6 +45,10 @@ class Arrays(ABC):
 
     @abstractmethod
     def address(self, array: Array) -> int: ...
+
+    def maker(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Callable[[], Array]:
+        """`empty`, for a shape that is wanted at every step."""
+        return functools.partial(self.empty, shape, dtype)
 
     def addresses(self, arrays: list[Array]) -> Iterable[int]:
         return map(self.address, arrays)
@@ -93,6 +98,7 @@ class _NumpyArrays(Arrays):
     kind = "numpy"
     xp = np
     empty = staticmethod(np.empty)  # type: ignore[assignment]
+    maker = staticmethod(array_maker)
 
     def write(self, array: Array, values: NDArray[Any]) -> None:
         array[...] = values

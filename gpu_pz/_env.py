@@ -100,7 +100,9 @@ class Env:
 
     def empty(self, steps: int | None = None) -> TimeStep:
         """Unwritten arrays to pass as `out=`. With `steps`, they have that leading axis."""
-        return self._runner().empty(None if steps is None else whole_number("steps", steps, low=1))
+        steps = None if steps is None else whole_number("steps", steps, low=1)
+        with self._lock:
+            return self._runner().empty(steps)
 
     def reset(
         self,

@@ -54,7 +54,7 @@ class Outputs:
         self._arrays = arrays
         self._pack = arguments.output_packer(fields).pack
         self._assemble = assembler(self._fields)
-        self._one_step = self._layouts(None)
+        self._makers = [arrays.maker(shape, dtype) for shape, dtype in self._layouts(None)]
         self._is_torch = arrays.kind == "torch"
 
     def _layouts(self, steps: int | None) -> list[tuple[tuple[int, ...], Array]]:
@@ -63,9 +63,10 @@ class Outputs:
 
     def allocate(self, steps: int | None = None) -> tuple[TimeStep, bytes]:
         """Fresh arrays, and their part of the argument struct."""
-        empty = self._arrays.empty
-        layouts = self._one_step if steps is None else self._layouts(steps)
-        arrays = [empty(shape, dtype) for shape, dtype in layouts]
+        if steps is None:
+            arrays = [make() for make in self._makers]
+        else:
+            arrays = [self._arrays.empty(shape, dtype) for shape, dtype in self._layouts(steps)]
         return self._assemble(arrays), self._pack(*self._arrays.addresses(arrays))
 
     def accept(self, out: TimeStep, steps: int | None = None) -> Destination:

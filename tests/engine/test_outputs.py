@@ -30,6 +30,38 @@ def test_results_are_never_overwritten(device):
     assert_same(first, kept)
 
 
+@pytest.mark.parametrize(
+    "keep",
+    [
+        lambda obs: obs,
+        lambda obs: obs[1:][:, 0].T,
+        lambda obs: obs.reshape(-1).view(np.uint8),
+        lambda obs: np.ma.asarray(obs[1:]),
+        lambda obs: np.frombuffer(obs[1:].data, np.uint8),
+        lambda obs: np.ndarray(100, np.float32, obs),
+        memoryview,
+        torch.from_numpy,
+        lambda obs: torch.from_dlpack(obs[5:]),
+    ],
+)
+def test_a_large_result_is_never_overwritten_while_any_view_of_it_lives(keep):
+    env = make("cartpole_v1", 20_000)
+    env.reset(seed=0)
+    kept, copies = [], []
+    for _ in range(5):
+        kept.append(keep(env.step(env.sample_actions()).obs))
+        copies.append(np.asarray(kept[-1]).copy())
+        env.step(env.sample_actions())
+    env.close()
+    for view, expected in zip(kept, copies, strict=True):
+        np.testing.assert_array_equal(np.asarray(view), expected)
+
+
+def test_a_large_result_that_is_dropped_gives_its_memory_to_the_next():
+    env = make("cartpole_v1", 20_000)
+    assert len({env.reset().obs.ctypes.data for _ in range(5)}) == 1
+
+
 def test_a_buffer_takes_every_element_of_each_step(device):
     fresh, buffered = (started(device, final_obs=True, global_state=True) for _ in range(2))
     buffer = poisoned(buffered.empty(steps=8))
