@@ -32,6 +32,14 @@ class FlushSubnormals {
 #define GPZ_FLATTEN __attribute__((flatten))
 #endif
 
+// The caller has just written the actions, so they are usually in another core's cache.
+inline void prefetch_actions(const Args& args, i64 first) {
+  const i64 env_bytes = ACTION_COLUMNS * (args.action_type >= TYPE_INT64 ? 8 : 4);
+  for (i64 at = 0; at < min<i64>(LANES * env_bytes, 4096); at += 64) {
+    __builtin_prefetch(reinterpret_cast<void*>(u64(args.actions) + first * env_bytes + at));
+  }
+}
+
 // Everything is inlined here, beside a private copy of the arguments and a local tile: only then
 // can the compiler see that no output overlaps them, which it must before it vectorises.
 template <void JOB(const Group&)>
@@ -40,6 +48,7 @@ GPZ_FLATTEN __attribute__((noinline)) void run_tiles(const Args& shared, i64 beg
   const Args args = shared;
   const auto run = [&](Tile& tile) {
     for (i64 first = begin * LANES; first < end * LANES; first += LANES) {
+      prefetch_actions(args, first + LANES);
       JOB(Group{args, tile, first, int(min<i64>(LANES, args.num_envs - first))});
     }
   };
