@@ -18,6 +18,7 @@ from gpu_pz._checks import flag, one_of, real_number, whole_number
 from gpu_pz._inputs import seed_words
 from gpu_pz._program import Program, Variant
 from gpu_pz._runner import Runner, Settings
+from gpu_pz._schema import RANDOM_COUNTERS
 from gpu_pz._snapshot import SAVED_SETTINGS, PathLike, Snapshot, checked_snapshot, save_snapshot
 from gpu_pz._spec import Spec, Team
 from gpu_pz._storage import LiveViews
@@ -190,9 +191,7 @@ class Env:
             raise ValueError("dst names an env twice")
         if len(both := np.intersect1d(sources, destinations)):
             raise ValueError(f"Env {both[0]} is in both src and dst")
-        skipped = (
-            () if flag("rng", rng) else ("engine.random_key", "engine.episode", "engine.samples")
-        )
+        skipped = () if flag("rng", rng) else RANDOM_COUNTERS
         with self._lock:
             storage = self._started_runner("copy_state").storage
             keys = [

@@ -32,12 +32,18 @@ def _device_memory(device: Arrays) -> tuple[int, str]:
 
 
 def _host_memory() -> tuple[int, str]:
-    limits = [(psutil.virtual_memory().total, "this machine has")]
+    limits = [(_machine_memory(), "this machine has")]
     limits += [(limit, "this container or job is limited to") for limit in _cgroup_limits()]
     address_space, _ = resource.getrlimit(resource.RLIMIT_AS)
     if address_space != resource.RLIM_INFINITY:
         limits.append((address_space, "`ulimit -v` allows"))
     return min(limits)
+
+
+@functools.cache
+def _machine_memory() -> int:
+    """Remembered, because asking takes longer than a small rollout."""
+    return int(psutil.virtual_memory().total)
 
 
 @functools.cache

@@ -15,6 +15,7 @@ from gpu_pz._spaces import padded_actions, padded_observation
 from gpu_pz._spec import Field, Param, Spec, as_device_values
 
 NO_TIME_LIMIT = INT32_MAX
+RANDOM_COUNTERS = ("engine.random_key", "engine.episode", "engine.samples")
 # Within one env the kernels index with 32 bits.
 _MOST_BYTES_AN_ENV = 2**30
 

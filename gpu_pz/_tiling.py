@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpu_pz._checks import INT32_MAX
-from gpu_pz._schema import Schema, Stored, authored, total_bytes
+from gpu_pz._schema import RANDOM_COUNTERS, Schema, Stored, authored, total_bytes
 from gpu_pz._spec import Field
 
 # Together these stay within the 48 KB of static shared memory that every GPU has.
@@ -22,8 +22,6 @@ _CPU_TILE_BUDGET = 32 * 1024
 _MOST_BLOCKS_WITH_A_WORKSPACE = 1024
 _MOST_LANES = 256
 
-# The RNG's counters stay in the batch's arrays, so that a step that draws nothing skips them.
-_NOT_IN_TILE = ("engine.random_key", "engine.episode", "engine.samples")
 # A flag is a whole word because mixing widths would make the CPU's vector loops longer.
 LANE_FLAGS = (
     *("present", "playing", "faulty", "first_bad_column"),
@@ -32,7 +30,8 @@ LANE_FLAGS = (
 
 
 def tiled(schema: Schema) -> list[Stored]:
-    return [item for item in schema.stored if item.key not in _NOT_IN_TILE]
+    """The random counters stay in the batch's arrays, so a step that draws nothing skips them."""
+    return [item for item in schema.stored if item.key not in RANDOM_COUNTERS]
 
 
 def lane_fields(schema: Schema) -> dict[str, Field]:
