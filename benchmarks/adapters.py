@@ -15,10 +15,9 @@ from rich.table import Table
 import gpu_pz
 from gpu_pz import wrappers
 from gpu_pz._arrays import to_host
-from gpu_pz._timing import best_seconds, hardware, random_stepper
+from gpu_pz._timing import best_seconds_in_turns, hardware, random_stepper
 
 GAME = "simple_tag_v4"
-TURNS = 5
 
 
 def drawn_actions(env, arrange):
@@ -120,12 +119,7 @@ def aec_stepper(module):
 
 
 def compare(name, num_envs, step, baseline_name, baseline, seconds, wait=lambda: None):
-    """The two take turns, so that a busy spell on the machine does not fall on one alone."""
-    turns = [
-        [best_seconds(call, wait, seconds / TURNS) for call in (step, baseline)]
-        for _ in range(TURNS)
-    ]
-    ours, theirs = np.min(turns, axis=0).tolist()
+    ours, theirs = best_seconds_in_turns([step, baseline], wait, seconds)
     return {
         "adapter": name,
         "num_envs": num_envs,

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -14,9 +15,14 @@ import rich
 from rich.table import Table
 
 import gpu_pz
-from gpu_pz._timing import best_seconds, bytes_a_step, hardware, random_stepper
+from gpu_pz._timing import (
+    best_seconds,
+    best_seconds_in_turns,
+    bytes_a_step,
+    hardware,
+    random_stepper,
+)
 
-BATCH = 4096
 # Far past any cache, so that the step is bound by memory if it ever is.
 LARGE_BYTES = 2**29
 
@@ -50,13 +56,18 @@ def python_microseconds(game: str) -> float:
     if env._spec.action_mask:
         return float("nan")
     [packed], native = env.kernel.pack(actions, out), env._runner().backend.checked_step
-    whole = best_seconds(lambda: env.step(actions, out))
-    return (whole - best_seconds(lambda: native(packed))) * 1e6
+    whole, inner = best_seconds_in_turns([lambda: env.step(actions, out), lambda: native(packed)])
+    return (whole - inner) * 1e6
 
 
-def step_seconds(game: str, size: int, threads: int | None = None) -> float:
+def stepper(game: str, size: int, threads: int | None = None) -> Callable[[], object]:
     env = gpu_pz.make(game, size, device="cpu", num_threads=threads)
-    return best_seconds(random_stepper(env, reuse_outputs=True))
+    return random_stepper(env, reuse_outputs=True)
+
+
+def gain_from_a_second_thread(game: str, size: int) -> float:
+    one, two = best_seconds_in_turns([stepper(game, size, 1), stepper(game, size, 2)])
+    return one / two
 
 
 def copy_bandwidth() -> float:
@@ -75,13 +86,10 @@ def costs(game: str, bandwidth: float) -> dict[str, Any]:
     return {
         **start_up(game, large),
         "Python, µs": python_microseconds(game),
-        **{
-            f"2 threads over 1, {size:,} envs": step_seconds(game, size, 1)
-            / step_seconds(game, size, 2)
-            for size in (BATCH, 4 * BATCH)
-        },
+        "2 threads over 1, 4,096 envs": gain_from_a_second_thread(game, 4096),
+        "2 threads over 1, 16,384 envs": gain_from_a_second_thread(game, 16_384),
         "bytes a step": moved,
-        "% of copy bandwidth": 100 * moved * large / step_seconds(game, large) / bandwidth,
+        "% of copy bandwidth": 100 * moved * large / best_seconds(stepper(game, large)) / bandwidth,
     }
 
 

@@ -4,7 +4,7 @@ import itertools
 import math
 import platform
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from gpu_pz._env import Env
 from gpu_pz._schema import total_bytes
 
 _ROUNDS = 5
+_TURNS = 10
 
 
 def best_seconds(
@@ -32,6 +33,16 @@ def best_seconds(
         calls *= 4
     calls = math.ceil(calls * seconds / _ROUNDS / taken)
     return min(run(calls) for _ in range(_ROUNDS)) / calls
+
+
+def best_seconds_in_turns(
+    calls: Sequence[Callable[[], object]],
+    wait: Callable[[], object] = lambda: None,
+    seconds: float = 1.0,
+) -> list[float]:
+    """The time of each. They take turns, so that a busy spell does not fall on one alone."""
+    turns = [[best_seconds(call, wait, seconds / _TURNS) for call in calls] for _ in range(_TURNS)]
+    return [min(times) for times in zip(*turns, strict=True)]
 
 
 def random_stepper(env: Env, reuse_outputs: bool = False) -> Callable[[], object]:
