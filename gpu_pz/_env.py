@@ -12,7 +12,6 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from gpu_pz._arguments import KEEP_SEED
 from gpu_pz._arrays import Array, to_host
 from gpu_pz._checks import flag, one_of, real_number, whole_number
 from gpu_pz._inputs import seed_words
@@ -162,7 +161,7 @@ class Env:
             for key, values in arrays.items():
                 runner.storage.write(key, values)
             self._started, self._reset_options = True, None
-            return runner.reset(KEEP_SEED, runner.take_mask(np.zeros(self.num_envs, bool)), None)
+            return self._current_timestep()
 
     def save(self, path: PathLike) -> None:
         """Writes a snapshot that `gpu_pz.load` opens on any device."""
@@ -243,6 +242,10 @@ class Env:
         for key, array in values.items():
             self._runner().storage.write(key, array)
         self._started, self._reset_options = started, None
+
+    def _current_timestep(self) -> TimeStep:
+        """The observations as they stand: a reset of no env changes nothing."""
+        return self.reset(mask=np.zeros(self.num_envs, bool))
 
     def _team_of(self, agent: str) -> Team:
         return self._schema.team_of[one_of("agent", agent, self._schema.team_of)]

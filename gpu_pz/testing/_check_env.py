@@ -117,7 +117,7 @@ def _batch_size(trial: Trial) -> str | None:
 def _pure_observation(trial: Trial) -> str | None:
     env = trial.make()
     for step, frame in enumerate(trial.play(env)):
-        again = frame_of(env, env.reset(mask=np.zeros(env.num_envs, bool)))
+        again = frame_of(env, env._current_timestep())
         lasting = {k: v for k, v in again.items() if k in _DECISION or k.startswith("state.")}
         if difference := frame_difference(frame, lasting):
             return (

@@ -97,7 +97,7 @@ class BatchedParallelEnv(PettingZooAdapter, pettingzoo.ParallelEnv):
         """[N, ...]: the game's own global state, or else the latest observations joined."""
         self.batch._started_runner("state")
         if self._latest is None:
-            self._latest = self.batch.reset(mask=np.zeros(self.num_envs, bool))
+            self._latest = self.batch._current_timestep()
         if self._latest.global_state is not None:
             return self._latest.global_state
         parts = self._unpadded(self._latest.obs, self._observation_lengths)

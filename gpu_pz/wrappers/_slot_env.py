@@ -41,7 +41,7 @@ class SlotEnv(Slots):
         """What the last reset or step returned, or the same decision if a step was refused."""
         if self._latest is None:
             self.batch._started_runner("asking for a step or its legal actions")
-            self._latest = self.batch.reset(mask=np.zeros(self.batch.num_envs, bool))
+            self._latest = self.batch._current_timestep()
         return self._latest
 
     def envs_of(self, mask: Any) -> Array:
