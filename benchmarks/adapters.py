@@ -14,8 +14,8 @@ from rich.table import Table
 
 import gpu_pz
 from gpu_pz import wrappers
-from gpu_pz._arrays import to_host
-from gpu_pz._timing import best_seconds_in_turns, hardware, random_stepper
+from gpu_pz._runtime.arrays import to_host
+from gpu_pz.testing._timing import best_seconds_in_turns, hardware, random_stepper
 
 GAME = "simple_tag_v4"
 
@@ -82,7 +82,7 @@ BATCHED = {
 
 
 def native_twin(batch):
-    settings = batch._settings
+    settings = batch.settings
     # With no autoreset, its envs would soon stand still while the adapter's played on.
     mode = "same_step" if settings.autoreset == "disabled" else settings.autoreset
     same = {name: getattr(settings, name) for name in ("device", "arrays", "final_obs")}

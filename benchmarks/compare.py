@@ -1,50 +1,57 @@
-"""Times gpu_pz's public `step` on the CPU beside each peer, on the same work and in one run.
+"""Times gpu_pz's public `step` beside each peer, on the same work and device and in one run.
 
 `make bench` runs it in the peers' environment.
 """
 
 import argparse
 import json
+import os
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import rich
-from peers import DRAWN, PEERS, Stepper
+from peers import DRAWN, PEERS, RUN_ON_A_GPU, Stepper
 from rich.table import Table
 
 import gpu_pz
-from gpu_pz._registry import spec_of
-from gpu_pz._timing import best_seconds, hardware, random_stepper
+from gpu_pz.testing._timing import best_seconds, hardware, random_stepper
 
 OURS = "gpu_pz"
 
 
-def ours(game: str, num_envs: int) -> Stepper:
-    return Stepper(random_stepper(gpu_pz.make(game, num_envs, device="cpu")), num_envs)
+def ours(game: str, device: str, num_envs: int) -> Stepper:
+    env = gpu_pz.make(game, num_envs, device=device)
+    return Stepper(random_stepper(env), num_envs, env.synchronize, device)
 
 
-def our_rollout(game: str, num_envs: int) -> Stepper:
+def our_rollout(game: str, device: str, num_envs: int) -> Stepper:
     """The counterpart of a scan: many steps in one call, with every output kept."""
-    env = gpu_pz.make(game, num_envs, device="cpu")
+    env = gpu_pz.make(game, num_envs, device=device)
     env.reset(seed=0)
-    actions = np.stack([env.sample_actions() for _ in range(DRAWN)])
-    return Stepper(lambda: env.rollout(actions), num_envs * DRAWN)
+    actions = env.xp.stack([env.sample_actions() for _ in range(DRAWN)])
+    return Stepper(lambda: env.rollout(actions), num_envs * DRAWN, env.synchronize, device)
 
 
-def rates(game: str, num_envs: int, only: list[str] | None, seconds: float) -> dict[str, float]:
+def rates(
+    game: str, num_envs: int, only: list[str] | None, seconds: float, device: str = "cpu"
+) -> dict[str, float]:
+    only = only or (list(RUN_ON_A_GPU) if device == "cuda" else None)
     peers = {name: peer for name, peer in PEERS[game].items() if not only or name in only}
-    if not spec_of(game, {}).action_mask:
-        peers[f"{OURS}, rollout"] = lambda size: our_rollout(game, size)
+    if not gpu_pz.spec(game).action_mask:
+        peers[f"{OURS}, rollout"] = partial(our_rollout, game, device)
     result = {}
-    for name, build in {OURS: lambda size: ours(game, size), **peers}.items():
+    for name, build in {OURS: partial(ours, game, device), **peers}.items():
         stepper = build(num_envs)
+        if stepper.device != device:
+            raise RuntimeError(f"{name} runs on {stepper.device}, so it has no figure for {device}")
         result[name] = stepper.env_steps / best_seconds(stepper.call, stepper.wait, seconds)
     return result
 
 
 def table(results: list[dict[str, Any]]) -> Table:
-    shown = Table("Game", "Envs", "Simulator", "Env-steps/s", "gpu_pz is", title=hardware("cpu"))
+    title = results[0]["hardware"]
+    shown = Table("Game", "Envs", "Simulator", "Env-steps/s", "gpu_pz is", title=title)
     for result in results:
         for name, rate in result["rates"].items():
             ratio = "" if name.startswith(OURS) else f"{result['rates'][OURS] / rate:,.1f}x"
@@ -67,7 +74,8 @@ def plot(results: list[dict[str, Any]], path: Path) -> None:
         axes.set(title=game, xlabel="Envs")
         axes.grid(alpha=0.3)
         axes.legend(fontsize=8)
-    panels[0].set_ylabel("Env-steps a second, on the CPU")
+    processor = "CPU" if results[0]["device"] == "cpu" else "GPU"
+    panels[0].set_ylabel(f"Env-steps a second, on the {processor}")
     figure.savefig(path, dpi=90)
 
 
@@ -75,17 +83,25 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("games", nargs="*", default=list(PEERS))
     parser.add_argument("-n", "--num-envs", type=int, nargs="+", default=[4096])
+    parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     parser.add_argument("--peers", nargs="+", help="only these")
     parser.add_argument("--seconds", type=float, default=2.0, help="how long to time each")
     parser.add_argument("--json", type=Path, help="also write the figures here")
     parser.add_argument("--plot", type=Path, help="draw rate against batch size here")
     arguments = parser.parse_args()
+    device = arguments.device
+    if device == "cpu":
+        os.environ["JAX_PLATFORMS"] = "cpu"
+    # JAX would take most of the card's memory for itself.
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
     results = [
         {
             "game": game,
             "num_envs": size,
-            "rates": rates(game, size, arguments.peers, arguments.seconds),
+            "rates": rates(game, size, arguments.peers, arguments.seconds, device),
+            "device": device,
+            "hardware": hardware("cuda:0" if device == "cuda" else "cpu"),
         }
         for game in arguments.games
         for size in arguments.num_envs

@@ -15,7 +15,7 @@ import rich
 from rich.table import Table
 
 import gpu_pz
-from gpu_pz._timing import (
+from gpu_pz.testing._timing import (
     best_seconds,
     best_seconds_in_turns,
     bytes_a_step,
@@ -53,7 +53,7 @@ def python_microseconds(game: str) -> float:
     """A step with `out=`, less the native call inside it."""
     env = gpu_pz.make(game, 1, device="cpu")
     out, actions = env.reset(seed=0), env.sample_actions()
-    if env._spec.action_mask:
+    if env.spec.action_mask:
         return float("nan")
     [packed], native = env.kernel.pack(actions, out), env._runner().backend.checked_step
     whole, inner = best_seconds_in_turns([lambda: env.step(actions, out), lambda: native(packed)])

@@ -16,7 +16,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 
-from gpu_pz._timing import hardware
+from gpu_pz.testing._timing import hardware
 from gpu_pz.wrappers.sb3 import DevicePPO, SB3VecEnv
 
 ROLLOUT_STEPS = 50  # Two whole episodes of simple_tag.

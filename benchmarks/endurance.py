@@ -12,7 +12,7 @@ import rich
 from rich.table import Table
 
 import gpu_pz
-from gpu_pz._timing import best_seconds, hardware, random_stepper
+from gpu_pz.testing._timing import best_seconds, hardware, random_stepper
 
 USUAL_BATCH = 4096
 WARM_UP_STEPS = 1000

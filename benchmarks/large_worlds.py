@@ -20,7 +20,7 @@ from rich.table import Table
 
 import gpu_pz
 from gpu_pz._cli.arguments import AsJson, Device
-from gpu_pz._timing import hardware
+from gpu_pz.testing._timing import hardware
 
 ROUNDS = 5
 # With random play most runners are soon gone, and a step gets cheaper. So every figure is for the
@@ -92,9 +92,8 @@ def peak_bytes(options: dict[str, Any]) -> int:
     return peak // 16
 
 
-def measure(num_agents: int, device: str, threads: int) -> dict[str, Any]:
+def measure(num_agents: int, num_envs: int, device: str, threads: int = 1) -> dict[str, Any]:
     options = benchmark_options(num_agents)
-    num_envs = AGENTS_A_BATCH[device.partition(":")[0]] // num_agents
     with gpu_pz.make(
         "tag_continuous_v0", num_envs, device=device, num_threads=threads, **options
     ) as env:
@@ -136,7 +135,8 @@ def main(
 ) -> None:
     """Time continuous tag with 110 to 4,000 agents."""
     device = gpu_pz.make("cartpole_v1", device=device).device
-    worlds = {size: measure(size, device, threads) for size in SIZES}
+    agents = AGENTS_A_BATCH[device.partition(":")[0]]
+    worlds = {size: measure(size, agents // size, device, threads) for size in SIZES}
     rates = {size: world["env_steps_per_second"] for size, world in worlds.items()}
     original = time_original()
     report = {

@@ -1,4 +1,4 @@
-"""How long PPO takes to learn, with each game's own settings.
+"""How long the trainer takes to learn, with each game's own settings unless a task has others.
 
 python -m benchmarks.learning [NAME ...] [--seeds 0 1 2] [--device cuda] [--originals] [--json]
 
@@ -16,9 +16,9 @@ import numpy as np
 import torch
 from rich.console import Console
 
-from gpu_pz._timing import hardware
+from gpu_pz.testing._timing import hardware
 from gpu_pz.train import Trainer, evaluate
-from gpu_pz.train._evaluation import Estimate
+from gpu_pz.train._runs.evaluation import Estimate
 from gpu_pz.wrappers import ParallelEnv
 
 
@@ -30,12 +30,20 @@ class Task:
     settings: dict = field(default_factory=dict)
 
 
-def kitchen(layout, target):
-    return Task("overcooked_v0", {"layout": layout, "old_dynamics": True}, target)
+def kitchen(layout, target, **settings):
+    return Task("overcooked_v0", {"layout": layout, "old_dynamics": True}, target, settings)
+
+
+def battle(map_name, **settings):
+    return Task("smax_v0", {"map_name": map_name, "heuristic_enemy": True}, settings=settings)
 
 
 TASKS = {
     "cramped_room": kitchen("cramped_room", 200),
+    "cramped_room_quickly": kitchen("cramped_room", 200, num_envs=128, learning_rate=4e-3),
+    "cramped_room_conv": Task(
+        "overcooked_v0", {"old_dynamics": True, "observation": "lossless"}, 200, {"network": "conv"}
+    ),
     # These targets are PPO's self-play scores in Carroll et al. (2019).
     "asymmetric_advantages": kitchen("asymmetric_advantages", 167),
     "coordination_ring": kitchen("coordination_ring", 191),
@@ -48,8 +56,18 @@ TASKS = {
         "tag_continuous_v0", settings={"opponents": {"tagger": "random"}, "total_steps": 600_000}
     ),
     "simple_spread": Task("simple_spread_v4"),
+    "simple_spread_vdn": Task("simple_spread_v4", settings={"algorithm": "vdn"}),
     "hanabi": Task("hanabi_v5"),
-    "smax_3m": Task("smax_v0", {"map_name": "3m", "heuristic_enemy": True}),
+    "hanabi_wide": Task(
+        "hanabi_v5",
+        settings={"hidden": (256, 256), "learning_rate": 1e-3, "total_steps": 45_000_000},
+    ),
+    "smax_3m": battle("3m"),
+    "smax_2s3z_gru": battle("2s3z", network="gru"),
+    "smax_2s3z_qmix": battle("2s3z", algorithm="qmix"),
+    "cartpole_a2c": Task("cartpole_v1", settings={"algorithm": "a2c"}),
+    "cartpole_vtrace": Task("cartpole_v1", settings={"algorithm": "vtrace"}),
+    "cartpole_dqn": Task("cartpole_v1", settings={"algorithm": "dqn"}),
 }
 STEPS_BETWEEN_LOOKS = 100_000
 EPISODES_FOR_A_LOOK, EPISODES = 32, 1000

@@ -21,6 +21,8 @@ class Stepper:
     call: Callable[[], object]
     env_steps: int
     wait: Callable[[], object] = lambda: None
+    # Where its results were found to lie: "cpu" or "cuda".
+    device: str = "cpu"
 
 
 def _random_choices(choices: int, *shape: int) -> np.ndarray:
@@ -96,7 +98,13 @@ def _jax_stepper(
     # The state's types can change in the first step, which would compile again while being timed.
     call()
     call()
-    return Stepper(call, num_envs * (DRAWN if scan else 1), lambda: jax.block_until_ready(latest))
+    (platform,) = {device.platform for leaf in jax.tree.leaves(latest) for device in leaf.devices()}
+    return Stepper(
+        call,
+        num_envs * (DRAWN if scan else 1),
+        lambda: jax.block_until_ready(latest),
+        "cuda" if platform == "gpu" else platform,
+    )
 
 
 def gymnax_cartpole(num_envs: int, scan: bool = False) -> Stepper:
@@ -138,10 +146,13 @@ def jaxmarl_game(
 
 Peer = Callable[[int], Stepper]
 
+JAXMARL = ("JaxMARL", "JaxMARL, scan")
+RUN_ON_A_GPU = (*JAXMARL, "gymnax", "gymnax, scan")
+
 
 def _jaxmarl(name: str, legal: Callable[..., Any] | None = None) -> dict[str, Peer]:
     game = partial(jaxmarl_game, name, legal=legal)
-    return {"JaxMARL": game, "JaxMARL, scan": partial(game, scan=True)}
+    return dict(zip(JAXMARL, (game, partial(game, scan=True)), strict=True))
 
 
 PEERS: dict[str, dict[str, Peer]] = {

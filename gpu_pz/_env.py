@@ -6,22 +6,33 @@ import threading
 import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from gpu_pz._arrays import Array, to_host
-from gpu_pz._checks import flag, one_of, real_number, whole_number
-from gpu_pz._inputs import seed_words
-from gpu_pz._program import Program, Variant
-from gpu_pz._runner import Runner, Settings
-from gpu_pz._schema import RANDOM_COUNTERS
-from gpu_pz._snapshot import SAVED_SETTINGS, PathLike, Snapshot, checked_snapshot, save_snapshot
+from gpu_pz._codegen.program import Program, Variant
+from gpu_pz._codegen.schema import RANDOM_COUNTERS
+from gpu_pz._files import PathLike
+from gpu_pz._old_pickles import OldSettings, upgraded, upgraded_state
+from gpu_pz._registry import gives_built_in
+from gpu_pz._registry.recipes import recipe_of
+from gpu_pz._runtime.arrays import Array, to_host
+from gpu_pz._runtime.faults import check_action
+from gpu_pz._runtime.inputs import convert, seed_words
+from gpu_pz._runtime.runner import Runner, Settings
+from gpu_pz._runtime.snapshot import (
+    SAVED_SETTINGS,
+    Snapshot,
+    checked_snapshot,
+    save_snapshot,
+)
+from gpu_pz._runtime.storage import LiveViews
 from gpu_pz._spec import Spec, Team
-from gpu_pz._storage import LiveViews
 from gpu_pz._timestep import TimeStep
+from gpu_pz.options import flag, one_of, real_number, whole_number
 
 
 @dataclass(frozen=True)
@@ -57,6 +68,8 @@ class Env:
     """
 
     def __init__(self, spec: Spec, settings: Settings, variant: Variant, origin: Origin) -> None:
+        if isinstance(settings, OldSettings):
+            spec, settings = upgraded(spec, settings, origin.env_id, origin.options)
         self._spec, self._settings, self._origin = spec, settings, origin
         self._program = Program(spec, settings.per_env, variant)
         self._schema = self._program.schema
@@ -75,6 +88,41 @@ class Env:
     def __repr__(self) -> str:
         return f"<gpu_pz.Env {self._spec.name}: {self.num_envs:,} on {self.device}>"
 
+    @property
+    def spec(self) -> Spec:
+        return self._spec
+
+    @property
+    def settings(self) -> Settings:
+        """The arguments of `make` that are not the game's own, checked and resolved."""
+        return self._settings
+
+    @property
+    def options(self) -> Mapping[str, Any]:
+        """The game's options that were given, as `save` stores them."""
+        return MappingProxyType(self._origin.options)
+
+    @property
+    def xp(self) -> Any:
+        """The module of its results: numpy, cupy or torch."""
+        return self._arrays.xp
+
+    @property
+    def action_shape(self) -> tuple[int, ...]:
+        """The shape that `step` takes: [N, A] or [N, A, ...]."""
+        return (self.num_envs, len(self._schema.agents), *self._schema.actions.field.shape)
+
+    @property
+    def global_state_space(self) -> spaces.Box:
+        """The space of one env's `global_state`."""
+        return self._schema.global_state_space()
+
+    def team_slice(self, name: str) -> slice:
+        """A team's place on the agent axis."""
+        members = self.teams[one_of("team", name, self.teams)]
+        first = self.agents.index(members[0])
+        return slice(first, first + len(members))
+
     def observation_space(self, agent: str) -> spaces.Box:
         return self._team_of(agent).observation_space
 
@@ -92,6 +140,36 @@ class Env:
         return LiveViews(self._runner().storage, "state")
 
     @property
+    def started(self) -> bool:
+        """Whether it can be stepped: it has been reset or restored, and is not closed."""
+        return self._started and self._open_runner is not None
+
+    @property
+    def finished(self) -> Array:
+        """[N] fresh bools: the envs whose episode has ended, and that wait for a reset."""
+        with self._lock:
+            view = self.asarray(self._runner().storage.view("engine.finished"))
+            with self._arrays.guard():
+                return view.clone() if self._arrays.kind == "torch" else view.copy()
+
+    @property
+    def generator(self) -> np.random.Generator | None:
+        """What the rules of a `make_single` env draw from, and None for any other env."""
+        return self._runner().generator
+
+    @generator.setter
+    def generator(self, generator: np.random.Generator) -> None:
+        runner = self._open_runner or self._runner()
+        if runner.generator is None:
+            raise ValueError("Only an env from gpu_pz.make_single draws from a NumPy generator")
+        if generator is runner.generator:
+            return
+        if not isinstance(generator, np.random.Generator):
+            raise TypeError(f"generator must be a numpy.random.Generator, not {generator!r}")
+        with self._lock:
+            runner.draw_from(generator)
+
+    @property
     def kernel(self) -> Kernel:
         backend = self._runner().backend
         return Kernel(
@@ -103,6 +181,21 @@ class Env:
         steps = None if steps is None else whole_number("steps", steps, low=1)
         with self._lock:
             return self._runner().empty(steps)
+
+    def asarray(
+        self, values: Any, shape: tuple[int, ...] | None = None, *, name: str = "values"
+    ) -> Array:
+        """Any array or list of numbers as a contiguous array of `xp`, where the results are.
+
+        It may share the memory of `values`. Any other shape than `shape` is refused, by `name`.
+        """
+        return convert(name, values, shape, self._arrays)
+
+    def check_action(self, agent: str, action: Any, action_mask: Any = None) -> None:
+        """Raises if a step would refuse this from one acting agent, whose mask row may be given."""
+        check_action(
+            self._schema, one_of("agent", agent, self._schema.team_of), action, action_mask
+        )
 
     def reset(
         self,
@@ -118,6 +211,7 @@ class Env:
         """
         with self._lock:
             runner = self._runner() if mask is None else self._started_runner("a masked reset")
+            given_seed = seed
             if seed is None and not self._started:
                 seed = self._spec.default_seed
             words = seed_words(seed, self.num_envs, first_time=not self._started)
@@ -125,6 +219,8 @@ class Env:
             runner.check_out(out, chosen)
             if options or mask is None:
                 self._set_reset_options(options or {})
+            if runner.generator and given_seed is not None and (mask is None or any(mask)):
+                self._reseed_generator(given_seed)
             timestep = runner.reset(words, chosen, out)
             self._started = True
             return timestep
@@ -138,6 +234,11 @@ class Env:
         """Takes T steps in one launch. `actions` and the result have a leading T."""
         with self._lock:
             return self._started_runner("rollout").rollout(actions, out)
+
+    def observe(self) -> TimeStep:
+        """The decision as it stands, with no reward or flag. It changes nothing."""
+        with self._lock:
+            return self._started_runner("observe").observe()
 
     def sample_actions(self, out: Array = None) -> Array:
         """Uniformly random legal actions, as int32 or float32."""
@@ -155,21 +256,24 @@ class Env:
         with self._lock:
             runner = self._runner()
             arrays = checked_snapshot(snapshot, runner.storage, self._spec)
-            runner.raise_fault()
+            runner.check_out(None, None)
             # If Ctrl-C stops this halfway, the mixture of two states must not be stepped.
             self._started = False
             for key, values in arrays.items():
                 runner.storage.write(key, values)
             self._started, self._reset_options = True, None
-            return self._current_timestep()
+            self._catch_up_on_resets(arrays)
+            return self.observe()
 
     def save(self, path: PathLike) -> None:
         """Writes a snapshot that `gpu_pz.load` opens on any device."""
-        header = {
+        header: dict[str, Any] = {
             "id": self._origin.env_id,
             "options": self._origin.options,
             "settings": {name: getattr(self._settings, name) for name in SAVED_SETTINGS},
         }
+        if gives_built_in(self._origin.env_id) and not recipe_of(self._spec):
+            header["edited"] = True
         with self._lock:
             snapshot, storage = self.snapshot(), self._runner().storage
         try:
@@ -219,8 +323,7 @@ class Env:
         with self._lock:
             runner, self._open_runner = self._open_runner, None
             if runner:
-                runner.backend.synchronize()
-                runner.raise_fault()
+                runner.close()
 
     def __enter__(self) -> "Env":
         return self
@@ -228,24 +331,33 @@ class Env:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> dict[str, Any]:
         storage = self._runner().storage
         with self._lock:
             values = {key: storage.read(key) for key in storage.items}
-        recipe = (self._spec, self._settings, self._program.variant, self._origin)
-        return Env, recipe, (values, self._started)
+            return {"values": values, "started": self._started, "generator": self.generator}
 
-    def __setstate__(self, state: tuple[Snapshot, bool]) -> None:
-        values, started = state
+    def __setstate__(self, state: Any) -> None:
+        state = upgraded_state(state)
+        values, started = state["values"], state["started"]
+        if state["generator"] is not None:
+            self.generator = state["generator"]
         if started:
             values = checked_snapshot(values, self._runner().storage, self._spec)
         for key, array in values.items():
             self._runner().storage.write(key, array)
         self._started, self._reset_options = started, None
+        self._catch_up_on_resets(values)
 
-    def _current_timestep(self) -> TimeStep:
-        """The observations as they stand: a reset of no env changes nothing."""
-        return self.reset(mask=np.zeros(self.num_envs, bool))
+    def _catch_up_on_resets(self, restored: Snapshot) -> None:
+        """Under "same_step" no env waits for a reset, but one from another mode's snapshot may."""
+        if self._settings.autoreset == "same_step" and restored["engine.finished"].any():
+            self.reset(mask=restored["engine.finished"])
+
+    def _reseed_generator(self, seeds: Any) -> None:
+        """With the generator that Gymnasium and PettingZoo make for a seed."""
+        if (seed := to_host(seeds).item()) is not None:
+            self._runner().draw_from(np.random.default_rng(seed))
 
     def _team_of(self, agent: str) -> Team:
         return self._schema.team_of[one_of("agent", agent, self._schema.team_of)]

@@ -1,20 +1,17 @@
 """Plays one episode and saves it as an animation."""
 
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_pz._arrays import Array
-from gpu_pz._checks import real_number, whole_number
 from gpu_pz._env import Env
 from gpu_pz._extras import needs_extra
-from gpu_pz._snapshot import PathLike, write_atomically
+from gpu_pz._files import PathLike, user_path, write_atomically
+from gpu_pz._runtime.arrays import Array
 from gpu_pz._timestep import TimeStep
-
-Policy = Callable[[TimeStep], Array]
+from gpu_pz.options import real_number, whole_number
 
 _FORMATS = {".gif": "GIF", ".webp": "WEBP"}
 # GIF counts hundredths of a second, and viewers slow down anything faster than this.
@@ -25,7 +22,7 @@ _PAUSE_AT_THE_END_MS = 1000
 def record_episode(
     env: Env,
     path: PathLike,
-    policy: Policy | None = None,
+    policy: Callable[[TimeStep], Array] | None = None,
     *,
     seed: int | None = None,
     index: int = 0,
@@ -38,7 +35,7 @@ def record_episode(
     `autoreset="disabled"`, or the episode's last position is gone before it can be drawn and is
     left out. Returns the last TimeStep.
     """
-    path = Path(path).expanduser()
+    path = user_path(path)
     if path.suffix.lower() not in _FORMATS:
         raise ValueError(f"Cannot write {path}: its name must end in {' or '.join(_FORMATS)}")
     if not path.parent.is_dir():
@@ -46,7 +43,7 @@ def record_episode(
     if path.is_dir():
         raise IsADirectoryError(f"Cannot write {path}: it is a folder")
     max_steps = whole_number("max_steps", max_steps, low=1)
-    fps = min(env._spec.render_fps, MOST_FPS) if fps is None else fps
+    fps = min(env.spec.render_fps, MOST_FPS) if fps is None else fps
     duration = round(100 / real_number("fps", fps, 0.1, MOST_FPS)) * 10
     with needs_extra("render", "Recording"):
         from PIL import Image
@@ -59,7 +56,7 @@ def record_episode(
         for _ in range(max_steps):
             timestep = env.step(policy(timestep) if policy else env.sample_actions())
             done = bool(timestep.done[index])
-            if not done or env._settings.autoreset != "same_step":
+            if not done or env.settings.autoreset != "same_step":
                 yield env.render(index)
             if done:
                 return

@@ -5,7 +5,7 @@ import math
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,8 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from gpu_pz._checks import one_of, step_limit, whole_number
+from gpu_pz._attribute import Attribute
+from gpu_pz.options import flag, one_of, step_limit, whole_number
 
 C_TYPES = {
     np.dtype(np.bool_): "bool",
@@ -79,11 +80,15 @@ class Field:
 
 @dataclass(frozen=True, eq=False)
 class Param:
-    """A parameter's first value, with the bounds that later ones must keep to."""
+    """A parameter's first value, with the bounds that later ones must keep to.
+
+    A snapshot from before the game had an `added_later` parameter gives it its first value.
+    """
 
     value: Any
     low: Any = None
     high: Any = None
+    added_later: bool = False
 
 
 @dataclass(frozen=True)
@@ -94,6 +99,18 @@ class Team:
     agents: Sequence[str]
     observation_space: spaces.Box
     action_space: spaces.Discrete | spaces.MultiDiscrete | spaces.Box
+
+
+@dataclass(frozen=True)
+class Score:
+    """What a game is judged by: an episode's total of the `info` so named, or else of the reward.
+
+    A team's score is the mean over its agents, or their sum if it is `summed`.
+    """
+
+    name: str
+    info: str | None = None
+    summed: bool = False
 
 
 def _empty() -> Any:
@@ -117,22 +134,31 @@ class Spec:
         time_limit: The most steps in an episode, or None.
         last_step: The flags when the rules end an episode on its last step: "both",
             "terminated" or "truncated".
+        finite_horizon: Whether the time limit is part of the game, as where time is observed or
+            paid for. The flags stay as they are, but learners do not bootstrap past it.
         agents_leave: Whether the rules have `alive`.
         agents_wait: Whether the rules have `acting`.
         action_mask: If the rules have `legal`: "strict" makes a masked-out action a fault, and
             "advisory" passes it to the rules.
         global_state: The space of what `observe_global` writes, if the rules have it.
         backgrounds: Observations to start from instead of zeros, shaped [background, agent, ...].
-        cooperative: Whether a whole CUDA block runs each env. Rules then write only inside
+        cooperative: Whether several GPU threads run each env. Rules then write only inside
             `w.each` and `w.once`.
         reset_options: Defaults of the numbers that `reset(options=...)` passes to the rules.
         check_reset_options: Raises ValueError for a bad set of them.
         check_state: Raises ValueError for restored fields, env axis first, that cannot be a game.
         draw: Gives an RGB frame from one env's state, parameters and `steps`.
         render_fps: Frames a second, in a window or a recording.
+        action_spellings: Strings or tuples that the one-env adapters take for Discrete actions.
+        cautions: Gives the warnings that `make` should issue about the Env that it has built.
         default_seed: The seed of a first reset that is given none.
         saved_options: Options to save in place of those given, such as a file's text for its path.
+        score: What logs, curves and evaluations report, if the plain return is not the measure.
+        keys: The action that each key plays in `gpu-pz play`. Under "" is the action for no key,
+            without which the game waits for one. "up: jump" also says what a key means, and a dict
+            under a team's name is that team's own.
         training: Good settings for `gpu_pz.train`, and under "options" the game options to use.
+        attributes: Gives the adapters' attributes by name, for the `Env` underneath.
     """
 
     name: str
@@ -146,6 +172,7 @@ class Spec:
     scratch: Mapping[str, Field] = _empty()
     time_limit: int | None = None
     last_step: str = "both"
+    finite_horizon: bool = False
     agents_leave: bool = False
     agents_wait: bool = False
     action_mask: str | None = None
@@ -157,15 +184,25 @@ class Spec:
     check_state: Callable[[Values], None] | None = None
     draw: Callable[[Values], NDArray[np.uint8]] | None = None
     render_fps: int = 10
+    action_spellings: Mapping[Any, int] | None = None
+    cautions: Callable[[Any], Iterable[str]] | None = None
     default_seed: int | None = None
     saved_options: Mapping[str, Any] = _empty()
+    score: Score | None = None
+    keys: Mapping[str, Any] | None = None
     training: Mapping[str, Any] = _empty()
+    attributes: Callable[[Any], Mapping[str, Attribute]] | None = None
 
     def __post_init__(self) -> None:
-        step_limit("time_limit", self.time_limit)
+        object.__setattr__(self, "time_limit", step_limit("time_limit", self.time_limit))
+        if str(self.rules).startswith("~"):
+            object.__setattr__(self, "rules", os.path.expanduser(self.rules))
         one_of("last_step", self.last_step, LAST_STEP_FLAGS)
+        flag("finite_horizon", self.finite_horizon)
         if self.action_mask is not None:
             one_of("action_mask", self.action_mask, ("strict", "advisory"))
+        if self.score is not None:
+            self._check_score()
         members = [*self.state, *self.params, *self.tables, *self.info, *self.scratch]
         members += self.reset_options
         # These names become source code, so they may be nothing but identifiers.
@@ -180,6 +217,13 @@ class Spec:
             raise ValueError(f"{self.name} needs at least one agent")
         _refuse_repeats("Two agents are named", agents)
         _refuse_repeats("Two teams are named", [team.name for team in self.teams])
+
+    def _check_score(self) -> None:
+        if not isinstance(self.score, Score):
+            raise TypeError(f"score must be like Score('wins', info='won'), not {self.score!r}")
+        if self.score.info is not None:
+            numbers = [name for name, field in self.info.items() if field.shape == ()]
+            one_of("info of one number to score by:", self.score.info, numbers)
 
 
 def _refuse_repeats(complaint: str, names: Sequence[str]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from gpu_pz._arrays import Array
+from gpu_pz._runtime.arrays import Array
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -47,14 +47,35 @@ class TimeStep:
         if type(index) is not int:
             return map_arrays(lambda array: array[index], self)
         # Handing out the same view again lets `out=` skip checking it.
-        views: dict[int, TimeStep] = self.__dict__.setdefault("_views", {})
-        if index not in views:
-            views[index] = map_arrays(lambda array: array[index], self)
-        return views[index]
+        rows: _Rows | None = self.__dict__.get("_rows")
+        if rows is None or not rows.still_view(self):
+            rows = self.__dict__["_rows"] = _Rows(self)
+        if index not in rows.views:
+            rows.views[index] = map_arrays(lambda array: array[index], self)
+        return rows.views[index]
 
     def __getstate__(self) -> dict[str, Any]:
         """Leaves out the remembered views and addresses, which would be wrong in a copy."""
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+
+class _Rows:
+    """A TimeStep's views. Its info is a dict, and a tensor can be pointed at other memory."""
+
+    def __init__(self, whole: TimeStep) -> None:
+        self.views: dict[int, TimeStep] = {}
+        self._info = dict(whole.info)
+        self._tensors = [array for array in flatten(whole).values() if hasattr(array, "data_ptr")]
+        self._addresses = [tensor.data_ptr() for tensor in self._tensors]
+
+    def still_view(self, whole: TimeStep) -> bool:
+        info = whole.info
+        if len(info) != len(self._info):
+            return False
+        for name, array in self._info.items():
+            if info.get(name) is not array:
+                return False
+        return not self._tensors or self._addresses == [t.data_ptr() for t in self._tensors]
 
 
 _ARRAY_FIELDS = [field.name for field in dataclasses.fields(TimeStep) if field.name != "info"]

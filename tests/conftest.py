@@ -3,7 +3,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from gpu_pz._devices import cuda_obstacle
+from gpu_pz._backends.devices import cuda_obstacle
+from tests.gpus import has_gpu, require_gpu
 
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 
@@ -20,6 +21,8 @@ settings.load_profile("seeded")
 
 def _gpus():
     if obstacle := cuda_obstacle():
+        if has_gpu():
+            return [pytest.param("cuda:0", marks=pytest.mark.gpu)]
         return [pytest.param("cuda", marks=pytest.mark.skip(reason=f"No GPU: {obstacle}"))]
     import cupy
 
@@ -30,12 +33,15 @@ def _gpus():
 @pytest.fixture(params=_gpus())
 def gpu(request):
     """Every GPU that is present."""
+    require_gpu()
     return request.param
 
 
 @pytest.fixture(params=["cpu", *_gpus()])
 def device(request):
     """Every device that is present. With `arrays="numpy"`, one test body serves them all."""
+    if request.param != "cpu":
+        require_gpu()
     return request.param
 
 

@@ -7,9 +7,10 @@ import textwrap
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import gpu_pz
-from gpu_pz._arrays import to_host
+from gpu_pz._runtime.arrays import to_host
 from gpu_pz._timestep import flatten
 
 ROOT = Path(__file__).parents[1]
@@ -40,6 +41,14 @@ def poisoned(timestep):
     for array in flatten(timestep).values():
         array.view(np.uint8)[...] = 0xA5
     return timestep
+
+
+def quick_only(cases, *quick):
+    """Parameters by id. Those that are not named `quick` are left to `make test-cuda`."""
+    return [
+        pytest.param(*values, id=name, marks=() if name in quick else pytest.mark.thorough)
+        for name, values in cases.items()
+    ]
 
 
 def start_python(code, **environment):

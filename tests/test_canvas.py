@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gpu_pz._canvas import Canvas, Palette, faded
+from gpu_pz.drawing import Canvas, Palette, faded
 
 BLACK = (0, 0, 0)
 

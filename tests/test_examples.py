@@ -10,15 +10,14 @@ from pettingzoo.test import api_test, parallel_api_test
 
 import gpu_pz
 from gpu_pz import _registry
-from gpu_pz._arrays import to_host
-from gpu_pz._devices import cuda_obstacle
+from gpu_pz._runtime.arrays import to_host
 from gpu_pz.testing import check_env
 from gpu_pz.wrappers import AECEnv, BatchedParallelEnv, GpuVectorEnv, ParallelEnv
+from tests.gpus import require_gpu
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 # What the manager asks for, step by step.
 ROTA = [3, 0, 4, 2, 2, 1, 4]
-NO_GPU = cuda_obstacle("torch")
 
 
 @pytest.fixture
@@ -147,8 +146,8 @@ def test_the_graph_example_says_that_it_needs_a_gpu(example, monkeypatch):
         example("cuda_graph")["main"]()
 
 
-@pytest.mark.skipif(NO_GPU is not None, reason=f"No GPU: {NO_GPU}")
 def test_each_replay_of_the_graph_takes_one_step(example, capsys):
+    require_gpu("torch")
     module = example("cuda_graph")
     player = module["Player"]("cuda", 256)
     replay = module["capture"](player.step)

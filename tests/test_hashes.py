@@ -7,10 +7,10 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
-from gpu_pz import _hashes
 from gpu_pz._cli import app, check
-from gpu_pz._hashes import recorded_hashes, trajectory_hash
 from gpu_pz._registry import BUILT_IN
+from gpu_pz.testing import _hashes
+from gpu_pz.testing._hashes import recorded_hashes, trajectory_hash
 
 ADVICE = "A change of rules needs a new id; after adding a game, run `make hashes`."
 

@@ -4,17 +4,20 @@ import re
 
 import pytest
 
-from tests.helpers import ROOT
+from tests.helpers import ROOT, quick_only
 
-# That page builds files as it goes, and has a test of its own.
+# These have tests of their own: one builds files as it goes, and one needs other libraries.
+TESTED_APART = ("writing-an-environment.md", "other-trainers.md")
 PAGES = [
     page
     for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-    if "```python" in page.read_text() and page.name != "writing-an-environment.md"
+    if "```python" in page.read_text() and page.name not in TESTED_APART
 ]
+# The games' own pages show options that each need a compile.
+GUIDES = [page.name for page in PAGES if page.parent.name != "environments"]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", quick_only({page.name: [page] for page in PAGES}, *GUIDES))
 def test_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text, names = page.read_text(), {"__name__": "__main__"}
@@ -24,7 +27,7 @@ def test_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))], ids=lambda p: p.name
+    "page", sorted([*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]), ids=lambda p: p.name
 )
 def test_every_link_to_a_file_leads_to_one(page):
     prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(), flags=re.DOTALL)

@@ -9,9 +9,9 @@ from PIL import Image, ImageSequence
 from typer.testing import CliRunner
 
 import gpu_pz
-from gpu_pz._canvas import Palette
 from gpu_pz._cli import app
 from gpu_pz._recording import record_episode
+from gpu_pz.drawing import Palette
 from gpu_pz.envs import cartpole_v1
 from gpu_pz.wrappers import ParallelEnv
 from tests.toy_games import nim

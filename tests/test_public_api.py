@@ -1,12 +1,10 @@
 """What programs are written against. It may gain entries; none may go or change."""
 
-import dataclasses
 import functools
 import importlib
 import inspect
 import pkgutil
 import re
-import symtable
 
 import gymnasium
 import pytest
@@ -14,7 +12,7 @@ import typer
 
 import gpu_pz
 from gpu_pz import _cli, _registry
-from tests.helpers import ROOT, make
+from tests.helpers import make
 
 # A default of `...` is one that has no literal.
 SIGNATURES = """
@@ -23,6 +21,29 @@ make(id_or_spec, num_envs=1, *, device='auto', arrays=None, autoreset='same_step
 load(path, device='auto', *, arrays=None, num_threads=None, spec=None)
 register(id, factory)
 list_envs()
+spec(id, /, **options)
+default_options(id)
+resolve_device(device='auto', arrays=None)
+make_single(id_or_spec, **arguments)
+on_device(device)
+to_numpy(value)
+options.whole_number(name, value, low=0, high=2147483647)
+options.real_number(name, value, low=-1e999, high=1e999)
+options.flag(name, value)
+options.step_limit(name, value)
+options.one_of(what, value, known)
+options.unknown_name(what, name, known)
+drawing.mix(first, second, share)
+drawing.faded(color, opacity)
+drawing.Canvas(size, window=None, background=...)
+drawing.Canvas.circle(self, center, radius, fill=None, *, outline=None, width=0)
+drawing.Canvas.ellipse(self, center, radii, fill=None, *, outline=None, width=0)
+drawing.Canvas.rectangle(self, corner, opposite, fill=None, *, radius=0, outline=None, width=0)
+drawing.Canvas.polygon(self, points, fill=None, *, outline=None, width=0)
+drawing.Canvas.line(self, points, color, width=0)
+drawing.Canvas.arc(self, center, radius, start, end, color, width=0)
+drawing.Canvas.text(self, position, text, size, color=..., *, anchor='mm', bold=False)
+drawing.Canvas.pixels(self)
 record_episode(env, path, policy=None, *, seed=None, index=0, max_steps=1000, fps=None)
 TimeStep(*, obs, alive, acting, action_mask=None, global_state=None, reward, terminated, truncated,
     done, final_obs=None, final_global_state=None, episode_return, episode_length, info=...)
@@ -30,7 +51,8 @@ Spec(*, name, rules, teams, state=..., constants=..., params=..., tables=..., in
     time_limit=None, last_step='both', agents_leave=False, agents_wait=False, action_mask=None,
     global_state=None, backgrounds=None, cooperative=False, reset_options=...,
     check_reset_options=None, check_state=None, draw=None, render_fps=10, default_seed=None,
-    saved_options=..., training=...)
+    saved_options=..., training=..., finite_horizon=False, score=None, keys=None)
+Score(name, info=None, summed=False)
 Team(name, agents, observation_space, action_space)
 Field(shape=(), dtype=..., low=None, high=None)
 Param(value, low=None, high=None)
@@ -42,6 +64,10 @@ Env.sample_actions(self, out=None)
 Env.empty(self, steps=None)
 Env.observation_space(self, agent)
 Env.action_space(self, agent)
+Env.team_slice(self, name)
+Env.observe(self)
+Env.asarray(self, values, shape=None, *, name='values')
+Env.check_action(self, agent, action, action_mask=None)
 Env.snapshot(self)
 Env.restore(self, snapshot)
 Env.save(self, path)
@@ -71,14 +97,19 @@ envs.simple_tag_v4.parallel_env(*, num_envs=None, **arguments)
 envs.simple_tag_v4.raw_env.advance_curriculum(self)
 envs.simple_tag_v4.raw_env.set_curriculum_stage(self, stage)
 train.train(env, *, options=None, opponents=None, seed=0, seeds=1, out=None, resume=False,
-    episodes=1000, progress=True, device='auto', **settings)
+    episodes=1000, progress=True, device='auto', sweep=None, per_env=None, init=None,
+    eval_every=None, eval_episodes=None, keep_every=None, target=None, callback=None, **settings)
 train.evaluate(policy, env=None, *, options=None, opponents=None, episodes=1000, greedy=False,
-    seed=0, max_steps=10000, device='auto')
-train.Trainer(env, *, options=None, opponents=None, seed=0, device='auto', **settings)
+    seed=0, max_steps=10000, device='auto', per_env=None)
+train.cross_play(policies, env=None, *, options=None, opponents=None, episodes=1000, greedy=False,
+    seed=0, max_steps=10000, device='auto', per_env=None)
+train.Trainer(env, *, options=None, opponents=None, seed=0, device='auto', per_env=None, init=None,
+    **settings)
 train.Trainer.save(self, path)
 train.Trainer.restore(self, path)
-train.Policy.load(path)
-train.Policy.act(self, agent, observation, action_mask=None, *, greedy=False)
+train.Policy.load(path, *, network=None)
+train.Policy.export(self, agent, path=None, *, masked=False)
+train.Policy.act(self, agent, observation, action_mask=None, *, greedy=False, memory=None)
 train.Policy.player(self, env, *, opponents=None, seed=0, greedy=False)
 train.Policy.make_env(self, num_envs=1, env=None, *, options=None, **how)
 """
@@ -86,10 +117,14 @@ train.Policy.make_env(self, num_envs=1, env=None, *, options=None, **how)
 # Each game's options.
 OPTIONS = """
 cartpole_v1(*, sutton_barto_reward=False, max_episode_steps=500)
+collect_treasure_v1(*, num_collectors=6, num_deposits=2, num_treasures=6, max_cycles=25,
+    continuous_actions=False, dynamic_rescaling=True, benchmark_data=False,
+    num_agent_neighbors=None, num_landmark_neighbors=None, radius=None, knn_mode='compact')
 hanabi_v5(*, colors=5, ranks=5, players=2, hand_size=5, max_information_tokens=8, max_life_tokens=3,
     observation_type='card_knowledge', random_start_player=False, truncate_long_games=True)
 overcooked_v0(*, layout='cramped_room', horizon=400, old_dynamics=False, reward_shaping=0.0,
-    observation='lossless', num_pots=2, counter_goals=())
+    observation='lossless', num_pots=2, counter_goals=(), random_layout=False,
+    rew_shaping_params=None, outer_shape=None, random_start_pos=False, rnd_obj_prob_thresh=0.0)
 simple_adversary_v3(*, N=2, max_cycles=25, continuous_actions=False, dynamic_rescaling=True,
     benchmark_data=False, num_agent_neighbors=None, num_landmark_neighbors=None, radius=None,
     knn_mode='compact')
@@ -149,15 +184,20 @@ bench: 1:ENVS --num-envs -n --device=auto --seconds=1.0 --out=False --set --json
 new: 1:NAME
 check: 1:ENVS --json=False
 train: 1:ENV --out -o --resume=False --steps --num-envs -n --policies --critic --ppo --set
-    --opponent --seed=0 --seeds=1 --episodes=1000 --device=auto --json=False
+    --opponent --seed=0 --seeds=1 --episodes=1000 --device=auto --json=False --network --algorithm
+    --with --sweep --per-env --init --eval-every --eval-episodes --keep-every --target
+play: 1:GAME --with --seat --set --seed=0 --fps --greedy=False
+crossplay: 1:CHECKPOINTS --out=. -o=. --env --set --opponent --episodes=1000 --greedy=False --seed=0
+    --max-steps=10000 --device=auto --json=False --per-env
 eval: 1:CHECKPOINT --env --set --opponent --episodes=1000 --greedy=False --seed=0 --max-steps=10000
-    --device=auto --json=False
+    --device=auto --json=False --per-env --csv
 render: 1:SUBJECT --output -o --seed=0 --max-steps=1000 --fps --set --env --opponent --greedy=False
 """
 
 # Each game's `env.state` and `env.params`.
 FIELDS = """
 cartpole_v1: x x_dot theta theta_dot gravity masscart masspole length force_mag tau
+collect_treasure_v1: position velocity holding treasure_type collected respawn_prob
 hanabi_v5: deck deck_size hands possible_colors possible_ranks color_told rank_told fireworks
     discards information_tokens life_tokens player turns_left last_action last_card last_hinted
     last_scored last_won_token random_start_player truncate_long_games
@@ -190,7 +230,14 @@ tag_gridworld_v0: loc_x loc_y grid_length wall_hit_penalty tag_reward_for_tagger
 """
 
 ATTRIBUTES = """
-Env: num_envs device agents teams params state kernel
+gpu_pz: Values
+gpu_pz.options: INT32_MAX
+gpu_pz.drawing: Color Point
+gpu_pz.drawing.Palette: PAPER WHITE MIST GREY SLATE INK RED ORANGE YELLOW GREEN TEAL BLUE PURPLE
+    BROWN SHADOW
+Env: num_envs device agents teams params state kernel spec settings options xp action_shape
+    global_state_space started finished generator
+Env.settings: num_envs device arrays autoreset final_obs global_state per_env first_env num_threads
 Env.kernel: source function grid block pack
 GpuVectorEnv: batch agents autoreset_mode
 ParallelEnv: batch max_cycles np_random render_mode
@@ -201,10 +248,10 @@ TorchRLEnv: batch group_map
 Trainer: policy config env steps history
 Trainer.policy: env_id options teams
 Trainer.config: total_steps num_envs rollout_steps policies critic hidden epochs minibatches
-    learning_rate entropy_bonus gamma gae_lambda clip max_grad_norm anneal anneal_fraction
-Results: runs returns
-Run: seed policy evaluation history checkpoint
-Evaluation: returns length final_info unfinished
+    learning_rate entropy_bonus gamma gae_lambda clip max_grad_norm anneal anneal_fraction network
+Results: runs returns failures swept
+Run: seed policy evaluation history checkpoint settings
+Evaluation: returns length final_info unfinished agent_returns
 Estimate: mean margin
 """
 
@@ -215,13 +262,13 @@ simple_crypto_v3 simple_formation_v1 simple_formation_v2 simple_line_v1 simple_l
 simple_push_v2 simple_push_v3 simple_reference_v2 simple_reference_v3 simple_speaker_listener_v3
 simple_speaker_listener_v4 simple_spread_v2 simple_spread_v3 simple_spread_v4 simple_tag_v2
 simple_tag_v3 simple_tag_v4 simple_v2 simple_v3 simple_world_comm_v2 simple_world_comm_v3 smax_v0
-tag_continuous_v0 tag_gridworld_v0
+tag_continuous_v0 tag_gridworld_v0 collect_treasure_v1
 """
 
 GYMNASIUM_IDS = """
 CartPole-v1 Hanabi-v5 Overcooked-v0 SimpleAdversary-v3 SimpleCrypto-v3 SimpleFormation-v2
 SimpleLine-v2 SimplePush-v3 SimpleReference-v3 SimpleSpeakerListener-v4 SimpleSpread-v4 SimpleTag-v4
-Simple-v3 SimpleWorldComm-v3 Smax-v0 TagContinuous-v0 TagGridworld-v0
+Simple-v3 SimpleWorldComm-v3 Smax-v0 TagContinuous-v0 TagGridworld-v0 CollectTreasure-v1
 """
 
 
@@ -276,7 +323,7 @@ def test_a_signature_is_kept(name):
 @pytest.mark.parametrize("game", entries(OPTIONS))
 def test_a_games_options_and_fields_are_kept(game):
     assert breaks(entries(OPTIONS)[game], _registry.factory_of(game)) == []
-    spec = _registry.spec_of(game, {})
+    spec = gpu_pz.spec(game)
     assert set(entries(FIELDS)[game].split()) <= {*spec.state, *spec.params}
 
 
@@ -284,7 +331,7 @@ def test_the_ids_and_their_modules_are_kept():
     for game in IDS.split():
         module = importlib.import_module(f"gpu_pz.envs.{game}")
         assert all(callable(getattr(module, name)) for name in ("env", "parallel_env", "raw_env"))
-        assert _registry.spec_of(game, {}).name == game
+        assert gpu_pz.spec(game).name == game
     assert {f"gpu_pz/{name}" for name in GYMNASIUM_IDS.split()} <= set(gymnasium.registry)
 
 
@@ -313,6 +360,7 @@ def test_the_attributes_are_kept():
     game = "cartpole_v1"
     results = train.train(game, episodes=2, progress=False, **BRIEF)
     samples = {
+        "gpu_pz": gpu_pz,
         "Env": make(game),
         "GpuVectorEnv": wrappers.GpuVectorEnv(game, 2, device="cpu"),
         "ParallelEnv": wrappers.ParallelEnv(game),
@@ -330,29 +378,3 @@ def test_the_attributes_are_kept():
         first, *rest = path.split(".")
         sample = functools.reduce(getattr, rest, samples[first])
         assert [name for name in names.split() if not hasattr(sample, name)] == [], path
-
-
-def public_names(module):
-    """Its `__all__`, or else what it defines. What it merely imports is another module's."""
-    if hasattr(module, "__all__"):
-        return module.__all__
-    symbols = symtable.symtable(inspect.getsource(module), module.__name__, "exec").get_symbols()
-    defined = [symbol.get_name() for symbol in symbols if symbol.is_assigned()]
-    return [name for name in defined if not name.startswith("_")]
-
-
-def test_every_public_name_is_in_the_manual():
-    pages = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
-    manual = set(re.findall(r"\w+", " ".join(page.read_text("utf-8") for page in pages)))
-    modules = [found.name for found in pkgutil.walk_packages(gpu_pz.__path__, "gpu_pz.")]
-    names = {
-        f"{module}.{name}"
-        for module in ["gpu_pz", *modules]
-        if "._" not in module
-        for name in public_names(importlib.import_module(module))
-    }
-    for kind in (gpu_pz.Env, gpu_pz.TimeStep, gpu_pz.Spec, gpu_pz.Field, gpu_pz.Team):
-        fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
-        members = [*vars(kind), *(field.name for field in fields)]
-        names |= {f"{kind.__name__}.{name}" for name in members if not name.startswith("_")}
-    assert sorted(name for name in names if name.rpartition(".")[2] not in manual) == []

@@ -65,6 +65,12 @@ def test_a_checkpoints_policy_opens_and_still_balances_the_pole():
     assert evaluate(policy, episodes=20, greedy=True, device="cpu").length.mean > 200
 
 
+def test_a_checkpoints_policy_has_the_greedy_actions_that_it_had():
+    policy, rows = Policy.load(CHECKPOINT), np.sin(np.arange(240.0) ** 2).reshape(60, 4) / 5
+    actions = "".join(str(policy.act("agent_0", row, greedy=True)) for row in rows)
+    assert actions == "001101011000011010111111001011000011110100010011001000001101"
+
+
 def test_a_checkpoints_run_can_be_resumed():
     steps = SETTINGS_OF_THE_RUN["total_steps"]
     settings = {**SETTINGS_OF_THE_RUN, "total_steps": steps + 1}
@@ -73,3 +79,18 @@ def test_a_checkpoints_run_can_be_resumed():
     assert (trainer.steps, len(trainer.history)) == (steps, 80)
     [figures] = trainer
     assert figures["steps"] == steps + 64 * 32
+
+
+def test_a_checkpoint_keeps_its_moments_and_knows_its_frozen_opponent():
+    path = STORED / "opponent_format_1.pt"
+    settings = {"num_envs": 2, "rollout_steps": 4, "hidden": (2,), "epochs": 1, "minibatches": 1}
+    settings |= {"options": {"num_adversaries": 1, "num_obstacles": 0}, "device": "cpu"}
+    trainer = Trainer("simple_tag_v4", opponents={"agent": path}, total_steps=16, **settings)
+    trainer.restore(path)
+    assert [figures["steps"] for figures in trainer] == [16]
+
+    # Of 8 rows, the first column added up to 0.925, and its squares to 0.300625.
+    moments = trainer.policy._seats["agent"].actor.network.moments
+    found = [getattr(moments, name)[0, 0] for name in ("count", "mean", "var", "centre", "spread")]
+    expected = pytest.approx([8, 0.115625, 0.300625 / 8 - 0.115625**2, 0.115625, 0.1849567])
+    assert list(map(float, found)) == expected

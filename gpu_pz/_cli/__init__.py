@@ -5,7 +5,7 @@ import sys
 import typer
 from rich.console import Console
 
-from gpu_pz._cli import bench, check, evaluate, listing, new, render, train
+from gpu_pz._cli import bench, check, crossplay, evaluate, listing, new, play, render, train
 
 app = typer.Typer(
     help="Thousands of RL games per CUDA launch.", no_args_is_help=True, add_completion=False
@@ -16,7 +16,9 @@ app.command("new")(new.new)
 app.command("check")(check.check)
 app.command("train")(train.train)
 app.command("eval")(evaluate.evaluate)
+app.command("crossplay")(crossplay.crossplay)
 app.command("render")(render.render)
+app.command("play")(play.play)
 
 
 def main() -> None:

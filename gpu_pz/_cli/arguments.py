@@ -1,16 +1,23 @@
 """Arguments that several subcommands take."""
 
-import ast
 import functools
 import importlib.util
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from gpu_pz._checks import one_of
+from gpu_pz._cli.values import parse_count, parse_value
+from gpu_pz._files import user_path
 from gpu_pz._registry import registered_by
+from gpu_pz.options import one_of
+
+
+def count_option(*names: str, help: str) -> Any:
+    return typer.Option(*names, help=help, parser=parse_count, metavar="COUNT")
+
 
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 GameOptions = Annotated[
@@ -18,22 +25,21 @@ GameOptions = Annotated[
     typer.Option("--set", metavar="NAME=VALUE", help="An option of the game. May be repeated."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
-Opponents = Annotated[
+OpponentFlags = Annotated[
     list[str] | None,
     typer.Option(
         "--opponent",
         metavar="TEAM=WHO",
-        help="Hand a team to `random` or to a checkpoint. May be repeated.",
+        help="Hand a team or an agent to `random` or to a checkpoint. With a folder of several, or "
+        "commas between them, each episode draws one. May be repeated.",
     ),
 ]
 OtherEnv = Annotated[
     str | None,
     typer.Option("--env", help="An id or a Python file, in place of the checkpoint's game."),
 ]
-Episodes = Annotated[int, typer.Option(help="How many episodes to score on.")]
+Episodes = Annotated[int, count_option(help="How many episodes to score on.")]
 Greedy = Annotated[bool, typer.Option("--greedy", help="Take the likeliest actions.")]
-
-_WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 
 def _pairs(settings: list[str] | None, flag: str) -> dict[str, str]:
@@ -45,19 +51,19 @@ def _pairs(settings: list[str] | None, flag: str) -> dict[str, str]:
     return pairs
 
 
-def parse_opponents(settings: list[str] | None) -> dict[str, str]:
-    return _pairs(settings, "--opponent")
+def parse_opponents(settings: list[str] | None) -> dict[str, Any]:
+    """Commas part a list, unless the whole is a path: a sweep's folders have them."""
+    opponents: dict[str, Any] = {}
+    for name, text in _pairs(settings, "--opponent").items():
+        is_list = "," in text and not os.path.exists(user_path(text))
+        opponents[name] = (
+            [part.strip() for part in text.split(",") if part.strip()] if is_list else text
+        )
+    return opponents
 
 
 def parse_options(settings: list[str] | None, flag: str = "--set") -> dict[str, Any]:
-    """A value is a Python literal if it reads as one, and otherwise text."""
-    options = {}
-    for name, text in _pairs(settings, flag).items():
-        try:
-            options[name] = ast.literal_eval(text)
-        except (ValueError, SyntaxError):
-            options[name] = _WORDS.get(text.lower(), text)
-    return options
+    return {name: parse_value(text) for name, text in _pairs(settings, flag).items()}
 
 
 def resolve_env(text: str) -> str:
@@ -65,7 +71,7 @@ def resolve_env(text: str) -> str:
     file, _, chosen = text.rpartition(":") if ".py:" in text else (text, "", "")
     if not file.endswith(".py"):
         return text
-    ids = _run_file(Path(file).expanduser().resolve())
+    ids = _run_file(user_path(file).resolve())
     if not ids:
         raise ValueError(f"{file} registers no environment. End it with gpu_pz.register(id, spec).")
     if len(ids) > 1 and not chosen:

@@ -9,9 +9,16 @@ from rich.console import Console
 from rich.table import Table
 
 from gpu_pz import list_envs, make
-from gpu_pz._checks import real_number
-from gpu_pz._cli.arguments import AsJson, Device, GameOptions, parse_options, resolve_env
-from gpu_pz._timing import measure
+from gpu_pz._cli.arguments import (
+    AsJson,
+    Device,
+    GameOptions,
+    count_option,
+    parse_options,
+    resolve_env,
+)
+from gpu_pz.options import real_number
+from gpu_pz.testing._timing import measure
 
 
 def bench(
@@ -19,7 +26,7 @@ def bench(
         list[str] | None, typer.Argument(help="Ids, or paths of your own NAME.py; by default, all.")
     ] = None,
     num_envs: Annotated[
-        list[int] | None, typer.Option("--num-envs", "-n", help="4096 by default. May be repeated.")
+        list[int] | None, count_option("--num-envs", "-n", help="4096 by default. May be repeated.")
     ] = None,
     device: Device = "auto",
     seconds: Annotated[float, typer.Option(help="How long to time each.")] = 1.0,

@@ -12,13 +12,13 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
-from gpu_pz import _nvrtc
-from gpu_pz._checks import one_of
+from gpu_pz._backends import nvrtc
+from gpu_pz._backends.compiler import find_compiler
+from gpu_pz._backends.devices import cuda_obstacle
 from gpu_pz._cli.arguments import AsJson
-from gpu_pz._compiler import find_compiler
-from gpu_pz._devices import cuda_obstacle
-from gpu_pz._hashes import recorded_hashes, trajectory_hash
-from gpu_pz._timing import hardware
+from gpu_pz.options import one_of
+from gpu_pz.testing._hashes import recorded_hashes, trajectory_hash
+from gpu_pz.testing._timing import hardware
 
 _MATCHES = "matches"
 
@@ -44,14 +44,14 @@ def survey() -> dict[str, Any]:
         devices += [f"cuda:{index}" for index in range(cupy.cuda.runtime.getDeviceCount())]
         if importlib.util.find_spec("torch") and (obstacle := cuda_obstacle("torch")):
             advice.append(f'For arrays="torch": {obstacle}')
-    nvrtc = _nvrtc.version()
+    nvrtc_version = nvrtc.version()
     return {
         "software": {
             "Python": platform.python_version(),
             "C++ compiler": compiler,
             "NVIDIA driver": shutil.which("nvidia-smi"),
             "CuPy": _installed("cupy"),
-            "NVRTC": nvrtc and "{}.{}".format(*nvrtc),
+            "NVRTC": nvrtc_version and "{}.{}".format(*nvrtc_version),
             "torch": _installed("torch"),
         },
         "devices": {device: hardware(device) for device in devices},

@@ -8,8 +8,8 @@ from rich.table import Table
 from rich.text import Text
 
 from gpu_pz._cli.arguments import AsJson
+from gpu_pz._codegen.schema import Schema
 from gpu_pz._registry import default_options, list_envs, spec_of
-from gpu_pz._schema import Schema
 
 
 def _describe(env_id: str) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from typing import Annotated
 
 import typer
 
+from gpu_pz._files import user_path
 from gpu_pz._registry import BUILT_IN
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -35,7 +36,7 @@ def new(
     name: Annotated[str, typer.Argument(help="Its id and file name. May follow a folder.")],
 ) -> None:
     """Write a small working environment of your own: NAME.py, NAME.cuh and a test."""
-    target = Path(name.removesuffix(".py")).expanduser()
+    target = user_path(name.removesuffix(".py"))
     _check_name(target.name)
     paths = {file: target.with_name(file.replace("NAME", target.name)) for file in _FILES}
     for path in paths.values():

@@ -10,17 +10,19 @@ from gpu_pz import list_envs, make
 from gpu_pz._cli.arguments import (
     GameOptions,
     Greedy,
-    Opponents,
+    OpponentFlags,
     OtherEnv,
+    count_option,
     parse_opponents,
     parse_options,
     resolve_env,
 )
+from gpu_pz._files import user_path
 from gpu_pz._recording import record_episode
 
 
 def _is_checkpoint(name: str) -> bool:
-    path = Path(name)
+    path = user_path(name)
     return name not in list_envs() and (path.exists() or path.suffix == ".pt" or "/" in name)
 
 
@@ -37,11 +39,11 @@ def render(
         typer.Option("--output", "-o", help="A .gif or .webp file; ENV.gif by default."),
     ] = None,
     seed: Annotated[int, typer.Option(help="Seeds the episode and the actions.")] = 0,
-    max_steps: Annotated[int, typer.Option(help="Stop here if the episode goes on.")] = 1000,
+    max_steps: Annotated[int, count_option(help="Stop here if the episode goes on.")] = 1000,
     fps: Annotated[float | None, typer.Option(help="The game's own by default.")] = None,
     settings: GameOptions = None,
     other_env: OtherEnv = None,
-    opponents: Opponents = None,
+    opponents: OpponentFlags = None,
     greedy: Greedy = False,
 ) -> None:
     """Record an episode of random play, or of a trained policy's."""

@@ -1,1 +1,1 @@
-"""The built-in games. The versioned modules, such as `simple_tag_v4`, are PettingZoo drop-ins."""
+"""The built-in games: a package for each family, and drop-in modules such as `simple_tag_v4`."""

@@ -1,5 +1,5 @@
 """CartPole as a PettingZoo module."""
 
-from gpu_pz.wrappers._dropin import drop_in
+from gpu_pz.wrappers._pettingzoo.dropin import drop_in
 
 env, parallel_env, raw_env = drop_in(__name__)

@@ -1,8 +1,9 @@
 // Exact nearest-neighbour search in the plane, for worlds of many agents.
 //
-// Points are sorted into the cells of a square grid, and a search widens ring by ring until no
-// farther cell could hold a nearer point. The answer is that of comparing every pair: ordered by
-// float distance, with ties to the lower index. Neither the grid nor the order of threads shows.
+// Points are sorted into the cells of a square grid, and a search widens a rectangle of them, on
+// its nearest side each time, until no cell outside could hold a nearer point. The answer is that
+// of comparing every pair: ordered by float distance, with ties to the lower index. Neither the
+// grid nor the order of threads shows.
 
 #pragma once
 
@@ -19,6 +20,8 @@ class Nearest {
     return u64(bit_cast<u32>(distance)) << 32 | u32(index);
   }
 
+  void make_way(int rank, u64 key) { keys[rank] = min(keys[rank], max(keys[rank - 1], key)); }
+
  public:
   explicit Nearest(float within) : too_far(key_of(abs(within), 0)) {
     for (int rank = 0; rank < K; ++rank) keys[rank] = too_far;
@@ -30,20 +33,25 @@ class Nearest {
   // No point beyond this distance can change the answer.
   float reach() const { return bit_cast<float>(u32(keys[K - 1] >> 32)); }
 
-  // Every rank is rewritten, since a computed position would take the keys out of registers.
+  // Ranks are rewritten a half at a time, since a computed position would take the keys out of
+  // registers. A point that is too far leaves them as they are.
   void consider(float distance, int index) {
+    constexpr int HALF = K / 2;
     const u64 key = key_of(distance, index);
-    if (key >= keys[K - 1]) return;
-    for (int rank = K - 1; rank > 0; --rank) keys[rank] = min(keys[rank], max(keys[rank - 1], key));
+    for (int rank = K - 1; rank >= max(HALF, 1); --rank) make_way(rank, key);
+    if (HALF > 0 && key >= keys[max(HALF - 1, 0)]) return;
+    for (int rank = HALF - 1; rank > 0; --rank) make_way(rank, key);
     keys[0] = min(keys[0], key);
   }
 };
 
 // Cells are sized so that the K nearest usually lie in the nine around a point.
 constexpr int grid_side(int points, int k) {
-  const int cells = points / max(2, k * 2 / 5);
+  const int cells = points / max(1, (3 * k + 9) / 10);
   int side = 1;
-  while ((side + 1) * (side + 1) <= cells && side < 256) ++side;
+  // A row has one more boundary than cells, and there is room for as many as there are points.
+  while ((side + 1) * (side + 1) <= cells && (side + 1) * (side + 2) <= points && side < 256)
+    ++side;
   return side;
 }
 
@@ -88,25 +96,59 @@ class NeighbourGrid {
     }
   }
 
-  // How far along one axis the nearest cell outside the ring is. The grid's edges hide nothing.
-  static float clearance(float in_cells, int ring) {
-    const int low = cell_of(in_cells) - ring, high = cell_of(in_cells) + ring + 1;
-    return min(low > 0 ? in_cells - float(low) : LARGEST_FLOAT,
-               high < SIDE ? float(high) - in_cells : LARGEST_FLOAT);
+  // Neighbouring cells along one axis, from `first` to `last`.
+  struct Span {
+    int first, last;
+
+    // Those that come within `radius` of a coordinate which lies among them.
+    Span near(float in_cells, float radius) const {
+      if constexpr (SIDE == 1) return *this;
+      return {min(int(max(in_cells - radius, float(first))), last),
+              int(min(in_cells + radius, float(last)))};
+    }
+
+    // How far the nearest cell outside is, on each side. The grid's edges hide nothing.
+    float room_before(float in_cells) const {
+      return first > 0 ? in_cells - float(first) : LARGEST_FLOAT;
+    }
+    float room_after(float in_cells) const {
+      return last < SIDE - 1 ? float(last + 1) - in_cells : LARGEST_FLOAT;
+    }
+
+    // Takes in one more cell, and returns that one.
+    Span widen(bool before) {
+      const int added = before ? --first : ++last;
+      return {added, added};
+    }
+  };
+
+  // It starts with the middle row: near points that come early spare the farther ones an insertion.
+  void search(Nearest<K>& found, Vec2 from, int skip, Span rows, Span columns) const {
+    const int middle = u32(rows.first + rows.last) / 2;
+    float too_far = square_beyond(found.reach());
+    int row = middle;
+    NOT_UNROLLED do {
+      const int end = memory[boundary(row, columns.last + 1)];
+      NOT_UNROLLED for (int place = memory[boundary(row, columns.first)]; place < end; ++place) {
+        const int point = memory[place];
+        const float square = length_squared(where(point) - from);
+        if (square > too_far || point == skip) continue;
+        found.consider(sqrt(square), point);
+        too_far = square_beyond(found.reach());
+      }
+      row = row < rows.last ? row + 1 : rows.first;
+      // clang-format off
+    } while (row != middle);
+    // clang-format on
   }
 
-  void search_span(Nearest<K>& found, Vec2 from, int skip, int row, int first, int last) const {
-    const int end = memory[boundary(row, clamp(last + 1, 0, SIDE))];
-    for (int place = memory[boundary(row, clamp(first, 0, SIDE))]; place < end; ++place) {
-      const int point = memory[place];
-      if (point != skip) found.consider(length(where(point) - from), point);
-    }
-  }
+  // The root of any larger square exceeds `distance`, however it is rounded.
+  static float square_beyond(float distance) { return distance * 1.000001f * distance; }
 
  public:
   template <class IsMember>
   NeighbourGrid(World& w, Memory memory, float extent, Where where, IsMember is_member)
-      : memory(memory), where(where), cells_per_unit(float(SIDE) / extent) {
+      : memory(memory), where(where), cells_per_unit(max(float(SIDE) / extent, 0.0f)) {
     w.each(boundary(SIDE, 0) - COUNT, [&](int i) { memory[COUNT + i] = 0; });
     w.each(POINTS, [&](int point) {
       if (is_member(point)) atomic_add(cursor(where(point)), 1);
@@ -126,16 +168,21 @@ class NeighbourGrid {
   Nearest<K> nearest(Vec2 from, int skip = NOBODY, float within = LARGEST_FLOAT) const {
     Nearest<K> found(within);
     const float x = in_cells(from.x), y = in_cells(from.y);
-    const int column = cell_of(x), middle = cell_of(y);
-    for (int ring = 1;; ++ring) {
-      for (int row = max(middle - ring, 0); row <= min(middle + ring, SIDE - 1); ++row) {
-        const bool whole = ring == 1 || abs(row - middle) == ring;
-        const int left = column - ring, right = column + ring;
-        search_span(found, from, skip, row, left, whole ? right : left);
-        if (!whole) search_span(found, from, skip, row, right, right);
-      }
-      const float clear = min(clearance(x, ring), clearance(y, ring));
-      if (clear == LARGEST_FLOAT || found.reach() * cells_per_unit < clear - SLACK) return found;
+    const auto reach = [&] { return found.reach() * cells_per_unit + SLACK; };
+    const Span all{0, SIDE - 1};
+    Span rows = all.near(y, min(reach(), 1.0f)), columns = all.near(x, min(reach(), 1.0f));
+    for (Span new_rows = rows, new_columns = columns;;) {
+      search(found, from, skip, new_rows, new_columns);
+      const float left = columns.room_before(x), right = columns.room_after(x);
+      const float below = rows.room_before(y), above = rows.room_after(y);
+      const float room = min(min(left, right), min(below, above));
+      if (room == LARGEST_FLOAT || reach() < room) return found;
+      // Of the cells that come in, only those that the circle of reach cuts can hold a nearer
+      // point.
+      const float chord = sqrt((reach() + room) * (reach() - room)) + SLACK;
+      const bool sideways = room == min(left, right);
+      new_rows = sideways ? rows.near(y, chord) : rows.widen(room == below);
+      new_columns = sideways ? columns.widen(room == left) : columns.near(x, chord);
     }
   }
 };

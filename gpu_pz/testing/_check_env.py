@@ -10,13 +10,13 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from gpu_pz import _nvrtc
-from gpu_pz._checks import real_number, whole_number
-from gpu_pz._devices import cuda_obstacle
+from gpu_pz._backends import nvrtc
+from gpu_pz._backends.devices import cuda_obstacle
+from gpu_pz._codegen.schema import Schema, total_bytes
 from gpu_pz._env import Env
 from gpu_pz._registry import spec_of
-from gpu_pz._schema import Schema, total_bytes
 from gpu_pz._spec import Spec
+from gpu_pz.options import real_number, whole_number
 from gpu_pz.testing._play import (
     Frame,
     Trial,
@@ -50,7 +50,7 @@ def _bounds(env: Env) -> _Bounds:
     joined = schema.global_state_space()
     bounds = {"obs": (low, high), "global_state": (joined.low, joined.high)}
     bounds |= {f"final_{name}": pair for name, pair in bounds.items()}
-    for name, field in env._spec.info.items():
+    for name, field in env.spec.info.items():
         least = np.asarray(-np.inf if field.low is None else field.low)
         bounds[f"info.{name}"] = least, np.asarray(np.inf if field.high is None else field.high)
     return {**bounds, "reward": (np.array(-np.inf), np.array(np.inf))}
@@ -117,7 +117,7 @@ def _batch_size(trial: Trial) -> str | None:
 def _pure_observation(trial: Trial) -> str | None:
     env = trial.make()
     for step, frame in enumerate(trial.play(env)):
-        again = frame_of(env, env._current_timestep())
+        again = frame_of(env, env.observe())
         lasting = {k: v for k, v in again.items() if k in _DECISION or k.startswith("state.")}
         if difference := frame_difference(frame, lasting):
             return (
@@ -137,14 +137,14 @@ def _scratch_and_order(trial: Trial) -> str | None:
         return f"{unset} It differs in debug mode, which spoils scratch. Look for {_UNSET}."
     return (
         f"{difference} It differs when `each` runs backwards: one index writes what another "
-        "reads or writes."
+        "reads or writes, or an `observe` writes outside its Share's `each` and `once`."
     )
 
 
 def _nvrtc_compiles(trial: Trial) -> str | None:
     try:
-        _nvrtc.compile_source(trial.make().kernel.source)
-    except _nvrtc.NvrtcError as error:
+        nvrtc.compile_source(trial.make().kernel.source)
+    except nvrtc.NvrtcError as error:
         return str(error)
     return None
 
@@ -197,7 +197,7 @@ def check_env(
     }
     obstacles = {"reference": None if reference else "none was given."}
     if cuda:
-        obstacles["NVRTC"] = None if _nvrtc.version() else "CuPy or NVRTC is not installed."
+        obstacles["NVRTC"] = None if nvrtc.version() else "CuPy or NVRTC is not installed."
         obstacles["GPU"] = cuda_obstacle()
     else:
         obstacles |= dict.fromkeys(("NVRTC", "GPU"), "cuda is False.")

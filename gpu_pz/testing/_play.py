@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gpu_pz._codegen.program import Variant
 from gpu_pz._env import Env
-from gpu_pz._make import make
-from gpu_pz._program import Variant
+from gpu_pz._make import make_variant
 from gpu_pz._spec import Spec
 from gpu_pz._timestep import TimeStep, flatten
 
@@ -42,7 +42,7 @@ class Trial:
             "global_state": True,
             **changes,
         }
-        return make(self.spec, _variant=Variant(debug=debug, backwards=backwards), **settings)
+        return make_variant(Variant(debug=debug, backwards=backwards), self.spec, **settings)
 
     def play(self, env: Env, dirt: int = 0) -> Iterator[Frame]:
         """The reset is step 0. Each step writes over arrays whose bytes are all `dirt`."""

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_pz._checks import one_of
 from gpu_pz._env import Env
 from gpu_pz._timestep import flatten
+from gpu_pz.options import one_of
 from gpu_pz.testing._play import Trial, first_true, place
 
 Reference = Callable[[dict[str, Any], NDArray[Any]], Mapping[str, Any]]

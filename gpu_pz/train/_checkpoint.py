@@ -1,9 +1,11 @@
 """Checkpoint files.
 
-Format 1 is a `torch.save` of tensors and plain values: the format's version, the policy with its
-game, and all that the run needs to go on.
+Format 2 is a `torch.save` of tensors and plain values: the format's version, the policy with its
+game, and all that the run needs to go on. `_first_format` upgrades format 1. One that is "kept"
+has only the policy and the learners' weights.
 """
 
+import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,10 +13,11 @@ from typing import Any
 
 import torch
 
-from gpu_pz._snapshot import PathLike, write_atomically
+from gpu_pz._files import PathLike, user_path, write_atomically
+from gpu_pz._learning.folders import every_checkpoint
+from gpu_pz.train._first_format import upgraded_checkpoint
 
-FILE_NAME = "checkpoint.pt"
-_FORMAT_KEY, _FORMAT_VERSION = "gpu_pz.checkpoint", 1
+_FORMAT_KEY, _FORMAT_VERSION = "gpu_pz.checkpoint", 2
 
 
 def write_checkpoint(path: PathLike, contents: Mapping[str, Any]) -> None:
@@ -25,7 +28,11 @@ def write_checkpoint(path: PathLike, contents: Mapping[str, Any]) -> None:
 
 def read_checkpoint(path: PathLike) -> dict[str, Any]:
     """`path` is the file, or a folder with just one in it."""
-    with open(_the_file(Path(path).expanduser()), "rb") as file, reading(path):
+    with open(_the_file(user_path(path)), "rb") as file, reading(path):
+        with zipfile.ZipFile(file) as archive:  # Torch writes checksums, but reads none.
+            if damaged := archive.testzip():
+                raise zipfile.BadZipFile(damaged)
+        file.seek(0)
         contents: dict[str, Any] = torch.load(file, map_location="cpu", weights_only=True)
         version = int(contents[_FORMAT_KEY])
     if version > _FORMAT_VERSION:
@@ -33,7 +40,12 @@ def read_checkpoint(path: PathLike) -> dict[str, Any]:
             f"{path} is in format {version}, from a newer gpu_pz; this one reads format "
             f"{_FORMAT_VERSION}. Upgrade gpu_pz."
         )
-    return contents
+    with reading(path):
+        return upgraded_checkpoint(contents) if version == 1 else contents
+
+
+def is_of_first_format(contents: Mapping[str, Any]) -> bool:
+    return bool(contents.get(_FORMAT_KEY) == 1)
 
 
 @contextmanager
@@ -47,16 +59,8 @@ def reading(path: PathLike) -> Iterator[None]:
         ) from error
 
 
-def checkpoints_in(folder: Path) -> list[Path]:
-    return sorted([*folder.glob(FILE_NAME), *folder.glob(f"*/{FILE_NAME}")])
-
-
 def _the_file(path: Path) -> Path:
-    if not path.is_dir():
-        return path
-    found = checkpoints_in(path)
-    if not found:
-        raise FileNotFoundError(f"There is no {FILE_NAME} in {path}")
+    found = every_checkpoint(path)
     if len(found) > 1:
         raise ValueError(f"{path} holds {len(found)} checkpoints. Name one, such as {found[0]}")
     return found[0]

@@ -1,21 +1,23 @@
 """A batch as a TorchRL environment."""
 
+import secrets
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from gpu_pz._checks import whole_number
+from gpu_pz import Spec, make
 from gpu_pz._extras import needs_extra
-from gpu_pz._make import make
-from gpu_pz._spec import Spec
-from gpu_pz._timestep import TimeStep
-from gpu_pz.wrappers._display import Display
-from gpu_pz.wrappers._slots import Slots, join_actions
+from gpu_pz._moved import make_portable
+from gpu_pz.options import whole_number
+from gpu_pz.wrappers._shared.adapter import Adapter
+from gpu_pz.wrappers._shared.batch import teams_of
+from gpu_pz.wrappers._shared.display import Display
+from gpu_pz.wrappers._shared.slots import Slots
 
 with needs_extra("torchrl", "The TorchRL adapter"):
     import torch
-    from tensordict import TensorDict, TensorDictBase
+    from tensordict import TensorDictBase
     from torchrl.data import (
         Bounded,
         Categorical,
@@ -26,11 +28,15 @@ with needs_extra("torchrl", "The TorchRL adapter"):
     )
     from torchrl.envs import EnvBase
 
+    from gpu_pz.wrappers._tensordicts import TensorDictLayout
+
 __all__ = ["TorchRLEnv"]
 
 _REQUIRED_SETTINGS = {"arrays": "torch", "autoreset": "disabled"}
 _FLAGS = ("done", "terminated", "truncated")
 _ROOT_KEYS = (*_FLAGS, "state", "next", "collector")
+# Before TorchRL 0.13, which added this hook, that would break `rollout(break_when_all_done=True)`.
+_GROUPS_IN_DONE_SPEC = hasattr(EnvBase, "_post_step_mdp_hooks")
 
 
 def _bools(*shape: int) -> TensorSpec:
@@ -52,7 +58,7 @@ def _tensor_spec(space: Any, *leading: int) -> TensorSpec:
     return Bounded(low, high, shape, dtype=dtype)
 
 
-class TorchRLEnv(EnvBase):
+class TorchRLEnv(Adapter, EnvBase):
     """Has `batch_size=[num_envs]` and a group for each team. It takes what `gpu_pz.make` takes.
 
     A group holds "observation", "action", "reward", "mask" (who acts), "alive", the three flags,
@@ -63,6 +69,10 @@ class TorchRLEnv(EnvBase):
         batch: The `gpu_pz.Env`.
         group_map: Each group's agents.
     """
+
+    # As in the PettingZoo adapters, a copy that is first reset plays episodes of its own.
+    _unplayed_copy = False
+    _declared_keys: tuple[list[Any], ...] = ()
 
     def __init__(
         self,
@@ -81,28 +91,50 @@ class TorchRLEnv(EnvBase):
         super().__init__(device=batch.device, batch_size=(batch.num_envs,))
         self.batch = batch
         self.group_map = {name: list(agents) for name, agents in batch.teams.items()}
-        self.render_mode, self._display = render_mode, Display(batch, render_mode)
-        self._groups = {team.name: Slots(batch, [team]) for team in batch._schema.teams}
+        self._display = Display(batch, render_mode)
+        self._groups = {team.name: Slots(batch, [team]) for team in teams_of(batch)}
+        self._layout = TensorDictLayout(batch, self._groups)
         self._next_seed: int | None = None
         self._declare_specs()
         self.is_closed = False
+        self._show_attributes()
 
     def rand_action(self, tensordict: TensorDictBase | None = None) -> TensorDictBase:
         """Uniformly random legal actions, which the action spec alone could not give."""
         drawn = self.batch.sample_actions()
-        tensordict = self._tensordict({}) if tensordict is None else tensordict
-        for name, group in self._groups.items():
-            actions = drawn[group.action_index].to(self.full_action_spec[name, "action"].dtype)
-            tensordict.update(self._tensordict({name: self._group(group, {"action": actions})}))
-        return tensordict
+        actions = self._delivered(self._layout.actions(drawn, self.full_action_spec))
+        return actions if tensordict is None else tensordict.update(actions)
+
+    def step_and_maybe_reset(
+        self, tensordict: TensorDictBase
+    ) -> tuple[TensorDictBase, TensorDictBase]:
+        """As TorchRL's, but quicker for knowing what a step gives. Unusual cases are left to it."""
+        unusual = "_compiled_step_and_maybe_reset" in vars(self) or tensordict.device != self.device
+        if unusual or not (self._is_as_declared() and self._layout.is_plain(tensordict)):
+            return super().step_and_maybe_reset(tensordict)
+        taken = self.step(tensordict)
+        return taken, self.maybe_reset(self._layout.following(taken))
 
     def render(self, index: int = 0) -> Any:
         return self._display.render(index)
 
     def close(self, *, raise_if_closed: bool = True) -> None:
-        self._display.close()
-        self.batch.close()
+        self._close()
         super().close(raise_if_closed=raise_if_closed)
+
+    def __del__(self) -> None:
+        """TorchRL would close here, and a wait for the device would spoil a graph's capture."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        own = {"_unplayed_copy": self.batch.started}
+        state = {**EnvBase.__getstate__(self), **self._marks(), **own}
+        del state["_layout"]
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        EnvBase.__setstate__(self, state)
+        self._layout = TensorDictLayout(self.batch, self._groups)
+        self._show_attributes()
 
     def _set_seed(self, seed: int | None) -> None:
         """Takes effect at the next reset of the whole batch."""
@@ -110,73 +142,58 @@ class TorchRLEnv(EnvBase):
 
     def _reset(self, tensordict: TensorDictBase | None, **kwargs: Any) -> TensorDictBase:
         mask = None if tensordict is None else tensordict.get("_reset", None)
+        if self._unplayed_copy and self._next_seed is None and (mask is None or mask.all()):
+            self._next_seed = secrets.randbits(63)
+        self._unplayed_copy = False
         # A mask of all envs may be the first reset, or the one that a seed is waiting for.
-        if mask is None or (
-            (self._next_seed is not None or not self.batch._started) and mask.all()
-        ):
+        if mask is None or ((self._next_seed is not None or not self.batch.started) and mask.all()):
             timestep = self.batch.reset(seed=self._next_seed, options=kwargs.get("options"))
             self._next_seed = None
         else:
             timestep = self.batch.reset(mask=mask.reshape(-1), options=kwargs.get("options"))
-        return self._outputs(timestep, with_rewards=False)
+        return self._delivered(self._layout.outputs(timestep, with_rewards=False))
 
     def _step(self, tensordict: TensorDictBase) -> TensorDictBase:
-        if (stepping := tensordict.get("_step", None)) is not None:
-            finished = self.batch._runner().storage.view("engine.finished")
-            if not (stepping.reshape(-1) | finished).all():
-                raise ValueError('"_step" can leave out only envs whose episode has ended')
-        return self._outputs(self.batch.step(self._joint_actions(tensordict)), with_rewards=True)
+        if self._unplayed_copy:
+            self._unplayed_copy = False
+        stepping = tensordict.get("_step", None)
+        if stepping is not None and not (stepping.reshape(-1) | self.batch.finished).all():
+            raise ValueError('"_step" can leave out only envs whose episode has ended')
+        timestep = self.batch.step(self._layout.joint_actions(tensordict))
+        return self._delivered(self._layout.outputs(timestep, with_rewards=True))
 
-    def _joint_actions(self, tensordict: TensorDictBase) -> Any:
-        given = {name: tensordict[name, "action"].detach() for name in self._groups}
-        for name, actions in given.items():
-            if actions.shape != (expected := self.full_action_spec[name, "action"].shape):
-                raise ValueError(
-                    f"({name!r}, 'action') must have shape {tuple(expected)}, not "
-                    f"{tuple(actions.shape)}. Discrete actions are indices, not one-hot."
-                )
-        if len(given) == 1:
-            return given.popitem()[1]
-        moves = [(group.action_index, given[name]) for name, group in self._groups.items()]
-        return join_actions(self.batch, moves)
+    def _delivered(self, data: TensorDictBase) -> TensorDictBase:
+        """`to`, which a collector may call, moves the results and leaves the batch where it is."""
+        return data if data.device == self.device else data.to(self.device, non_blocking=False)
 
-    def _tensordict(self, values: dict[str, Any]) -> TensorDict:
-        return TensorDict(values, self.batch_size, self.device)
+    def _post_step_mdp_hooks(
+        self, taken: TensorDictBase, following: TensorDictBase
+    ) -> tuple[TensorDictBase, TensorDictBase]:
+        """A rollout leaves this key in each group of the done spec, and then trips over it."""
+        for name in self._groups:
+            taken.pop((name, "_neg_step"), None)
+        return taken, following
 
-    def _group(self, group: Slots, values: dict[str, Any]) -> TensorDict:
-        return TensorDict(values, (self.batch.num_envs, len(group.agents)), self.device)
+    def _step_proc_data(self, next_tensordict_out: TensorDictBase) -> TensorDictBase:
+        """TorchRL looks for flags to add and shapes to mend, and the layout leaves it none."""
+        if self.run_type_checks or not self._is_as_declared():
+            return super()._step_proc_data(next_tensordict_out)
+        return next_tensordict_out
 
-    def _outputs(self, timestep: TimeStep, with_rewards: bool) -> TensorDict:
-        done, truncated = timestep.done[:, None], timestep.truncated
-        # An agent that left earlier ends again with its env, so no group's episode outlasts it.
-        terminated = timestep.terminated | (done & ~truncated)
-        flags = {"done": terminated | truncated, "terminated": terminated, "truncated": truncated}
-        columns = {**flags, "reward": timestep.reward} if with_rewards else flags
-        root = {
-            "done": done,
-            "terminated": done & terminated.all(1, keepdim=True),
-            "truncated": truncated.any(1, keepdim=True),
-        }
-        if timestep.global_state is not None:
-            root["state"] = timestep.global_state
-        for name, group in self._groups.items():
-            values = {key: column[:, group.span, None] for key, column in columns.items()}
-            values["observation"] = timestep.obs[group.observation_index]
-            values["mask"] = timestep.acting[:, group.span]
-            values["alive"] = timestep.alive[:, group.span]
-            if timestep.action_mask is not None:
-                values["action_mask"] = timestep.action_mask[group.mask_index]
-            if timestep.info:
-                extras = {key: extra[:, group.span] for key, extra in timestep.info.items()}
-                values["info"] = self._group(group, extras)
-            root[name] = self._group(group, values)
-        return self._tensordict(root)
+    def _is_as_declared(self) -> bool:
+        """A subclass or a changed spec may count on what the shortcuts leave out."""
+        same_keys = self._keys() == self._declared_keys and not self.state_keys
+        return same_keys and type(self) is TorchRLEnv
+
+    def _keys(self) -> tuple[list[Any], ...]:
+        return self.observation_keys, self.done_keys, self.reward_keys
 
     def _declare_specs(self) -> None:
         batch, size = self.batch, self.batch.num_envs
         observations, actions, rewards = {}, {}, {}
-        if batch._settings.global_state:
-            observations["state"] = _tensor_spec(batch._schema.global_state_space(), size)
+        ends: dict[str, TensorSpec] = {flag: _bools(size, 1) for flag in _FLAGS}
+        if batch.settings.global_state:
+            observations["state"] = _tensor_spec(batch.global_state_space, size)
         for name, group in self._groups.items():
             shape = (size, len(group.agents))
             seen = {
@@ -186,12 +203,15 @@ class TorchRLEnv(EnvBase):
                 # In the done spec, an agent's leaving would make collectors split the trajectory.
                 **{flag: _bools(*shape, 1) for flag in _FLAGS},
             }
-            if batch._spec.action_mask:
+            if _GROUPS_IN_DONE_SPEC:
+                # This never comes before the env ends. It leads StepCounter to the group's flags.
+                ends[name] = Composite(truncated=seen.pop("truncated"), shape=shape)
+            if batch.spec.action_mask:
                 seen["action_mask"] = _bools(*shape, int(group.choices[0].sum()))
-            if batch._spec.info:
+            if batch.spec.info:
                 extras = {
                     key: Unbounded((*shape, *field.shape), dtype=getattr(torch, str(field.dtype)))
-                    for key, field in batch._spec.info.items()
+                    for key, field in batch.spec.info.items()
                 }
                 seen["info"] = Composite(extras, shape=shape)
             observations[name] = Composite(seen, shape=shape)
@@ -200,4 +220,8 @@ class TorchRLEnv(EnvBase):
         self.full_observation_spec = Composite(observations, shape=(size,))
         self.full_action_spec = Composite(actions, shape=(size,))
         self.full_reward_spec = Composite(rewards, shape=(size,))
-        self.full_done_spec = Composite({flag: _bools(size, 1) for flag in _FLAGS}, shape=(size,))
+        self.full_done_spec = Composite(ends, shape=(size,))
+        self._declared_keys = tuple(map(list, self._keys()))
+
+
+make_portable(__name__)

@@ -43,8 +43,18 @@ void prepare(World& w) {
   });
 }
 
-void observe(const World& w, int agent, Obs obs) {
+void observe(const World& w, int agent, Obs obs, Share share) {
   if (w.fault == OBSERVE_WRITES) w.looks = 7;
-  obs[0] = float(w.score[agent] + (w.fault == OUTSIDE_THE_SPACE && w.steps == 5 ? 10 : 0));
-  if (agent > 0 || w.fault == WRITES_PADDING) obs[1] = 1.0f;
+  share.once([&] {
+    obs[0] = float(w.score[agent] + (w.fault == OUTSIDE_THE_SPACE && w.steps == 5 ? 10 : 0));
+    if (w.fault == SHARES_OVERLAP && agent > 0) obs[1] = 2.0f;
+  });
+  if (agent > 0 || w.fault == WRITES_PADDING) share.once([&] { obs[1] = 1.0f; });
+  if (w.fault == WRITES_OUTSIDE_ITS_SHARE && agent > 0) obs[1] += 1.0f;
+  if (w.fault == OVERWRITES_A_LOOP && agent > 0) {
+    share.each(3, [&](int i) {
+      if (i == 2) obs[1] = 1.0f;
+    });
+    share.once([&] { obs[1] = 2.0f; });
+  }
 }

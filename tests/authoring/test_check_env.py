@@ -9,9 +9,10 @@ import pytest
 from gymnasium import spaces
 
 import gpu_pz
-from gpu_pz import Field, Spec, Team, _nvrtc
-from gpu_pz._devices import cuda_obstacle
-from gpu_pz._program import Program
+from gpu_pz import Field, Spec, Team
+from gpu_pz._backends import nvrtc
+from gpu_pz._backends.devices import cuda_obstacle
+from gpu_pz._codegen.program import Program
 from gpu_pz._registry import BUILT_IN
 from gpu_pz.testing import _check_env, check_env
 from gpu_pz.testing._play import Trial
@@ -31,10 +32,13 @@ CAUGHT = {
     "PREPARE_CHANGES_STATE": r"'pure observation'. At step 0, state.looks of env 0",
     "READS_OLD_SCRATCH": r"At step 1, reward.* scratch",
     "READS_A_NEIGHBOUR": r"'scratch and order'. At step 1, state.score.* runs backwards",
+    "SHARES_OVERLAP": r"'scratch and order'. At step 0, obs.* Share",
+    "OVERWRITES_A_LOOP": r"'scratch and order'. At step 0, obs.* Share",
+    "WRITES_OUTSIDE_ITS_SHARE": r"'scratch and order'. At step 0, obs.* Share",
 }
 FAULTS = ["NO_MISTAKE", "DIFFERS_ON_THE_GPU", *CAUGHT]
 NO_GPU = cuda_obstacle()
-needs_nvrtc = pytest.mark.skipif(not _nvrtc.version(), reason="CuPy or NVRTC is not installed")
+needs_nvrtc = pytest.mark.skipif(not nvrtc.version(), reason="CuPy or NVRTC is not installed")
 
 
 def game(fault="NO_MISTAKE", rules=RULES):
@@ -80,7 +84,7 @@ def test_every_built_in_game_passes(env_id):
 def test_a_sound_game_passes_and_what_was_skipped_is_reported_with_its_reason():
     report = check(game(), reference, cuda=True)
     assert report.pop("GPU") == (f"skipped: {NO_GPU}" if NO_GPU else "passed")
-    assert (report.pop("NVRTC") == "passed") == bool(_nvrtc.version())
+    assert (report.pop("NVRTC") == "passed") == bool(nvrtc.version())
     assert set(report.values()) == {"passed"}
 
 
@@ -121,7 +125,7 @@ def test_a_gpu_that_disagrees_is_caught(monkeypatch):
 
         monkeypatch.setattr(Trial, "make", make_on_the_cpu)
         monkeypatch.setattr(_check_env, "cuda_obstacle", lambda: None)
-        monkeypatch.setattr(_nvrtc, "version", lambda: None)
+        monkeypatch.setattr(nvrtc, "version", lambda: None)
     with pytest.raises(AssertionError, match=r"'GPU'. At step 1, reward\[1\] of env"):
         check(game("DIFFERS_ON_THE_GPU"), cuda=True)
 

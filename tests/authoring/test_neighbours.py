@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-import gpu_pz
 from gpu_pz import Field, Spec, Team
-from gpu_pz._program import Variant
+from gpu_pz._codegen.program import Variant
+from gpu_pz._make import make_variant
 
 POINTS, K, EXTENT = 300, 7, 12.0
 SPEC = Spec(
@@ -53,7 +53,7 @@ def compare_every_pair(points, members, reach):
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_the_nearest_are_exact_with_ties_to_the_lower_index(layout, backwards, device):
     variant = Variant(debug=backwards, backwards=backwards and device == "cpu")
-    env = gpu_pz.make(SPEC, device=device, arrays="numpy", _variant=variant)
+    env = make_variant(variant, SPEC, device=device, arrays="numpy")
     env.reset(seed=0)
     random = np.random.default_rng(0)
     for share, reach in [(1, 1), (0.5, 0), (0.1, 3), (0.015, 100), (0, 1)]:
@@ -61,3 +61,14 @@ def test_the_nearest_are_exact_with_ties_to_the_lower_index(layout, backwards, d
         env.state["point"], env.state["member"], env.params["reach"] = points, members, reach
         found = env.step(np.zeros((1, POINTS), int)).obs[0]
         np.testing.assert_array_equal(found, compare_every_pair(points, members, reach))
+
+
+@pytest.mark.parametrize("extent", [-1.0, 0.0])
+def test_a_square_with_no_area_only_makes_the_search_slow(extent):
+    env = make_variant(Variant(debug=True, backwards=True), SPEC, device="cpu")
+    env.reset(seed=0)
+    points = LAYOUTS["uniform"](np.random.default_rng(0)).astype(np.float32)
+    members = np.ones(POINTS, bool)
+    env.state["point"], env.state["member"], env.params["extent"] = points, members, extent
+    found = env.step(np.zeros((1, POINTS), int)).obs[0]
+    np.testing.assert_array_equal(found, compare_every_pair(points, members, 1))

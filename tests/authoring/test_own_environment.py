@@ -13,7 +13,7 @@ import gpu_pz
 from gpu_pz import _registry
 from gpu_pz._cli import app
 from gpu_pz._cli.arguments import resolve_env
-from gpu_pz._program import KERNELS
+from gpu_pz._codegen.program import KERNELS
 from tests.helpers import ROOT
 
 PAGE = (ROOT / "docs" / "writing-an-environment.md").read_text("utf-8")

@@ -1,4 +1,4 @@
-"""`make gpu-check`: everything that needs a GPU, within eight minutes, into one JSON report.
+"""`make gpu-check`: everything that needs a GPU, within nine minutes, into one JSON report.
 
 Each job is a process with a time limit, so that a crash or a hang costs that job alone. The report
 is rewritten after every stage.
@@ -20,14 +20,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from xml.etree import ElementTree
 
+from benchmarks.peers import JAXMARL, PEERS
+from gpu_pz._codegen.schema import Schema, total_bytes
 from gpu_pz._registry import BUILT_IN, spec_of
-from gpu_pz._schema import Schema, total_bytes
 from tests.cuda.measure import HEADLINE_GAMES
 
 ROOT = Path(__file__).parents[2]
 FORMAT_VERSION = 1
 SIZES = (1024, 4096, 65_536, 2**20)
 SWEEP_SIZES = (4096, 2**20)
+PEER_SIZE = 16_384
+RUNS = (1, 32, 1024)
 MOST_BATCH_BYTES = 4 * 2**30
 
 PASSED, FAILED, OUT_OF_TIME, NOT_INSTALLED = "passed", "failed", "out of time", "not installed"
@@ -44,29 +47,37 @@ class Check:
         self.copy_bytes_per_second = None
 
     def stages(self):
-        """With each one's weight in the time that is left when it starts."""
+        """With each one's weight in the time that is left when it starts.
+
+        What a stage does not use goes to the later ones. `hashes` compiles every game for both
+        devices, which takes minutes on two cores and seconds on many.
+        """
         return [
-            (self.hashes, 3),
+            (self.hashes, 32),
             (self.hardware_tests, 5),
             (self.copy_bandwidth, 1),
             (self.benchmarks, 5),
             (self.learning, 2),
+            (self.training, 9),
             (self.memcheck, 2),
             (self.racecheck, 2),
             (self.launch_shapes, 3),
+            (self.jaxmarl, 7),
             (self.suite, 5),
         ]
 
     def hashes(self):
         """Side by side, which also fills the caches of compiled code for the other stages."""
         commands = [self.python("gpu_pz", "check", game, "--json") for game in self.games]
-        with ThreadPoolExecutor(min(os.cpu_count(), 8)) as pool:
+        with ThreadPoolExecutor(min(os.cpu_count(), 16)) as pool:
             jobs = list(pool.map(self.run, commands))
         reports = [report for job in jobs for report in take_json(job)]
         hashes = {}
         for report in reports:
             for device, results in report.pop("hashes").items():
                 hashes.setdefault(device, {}).update(results)
+        if reports and "cuda:0" not in hashes:
+            jobs.append({"command": "gpu-pz check", "status": FAILED, "stderr": "It used no GPU."})
         machine = {key: reports[0][key] for key in ("software", "devices", "advice") if reports}
         return {**machine, "hashes": hashes, "jobs": jobs}
 
@@ -88,10 +99,15 @@ class Check:
 
         jobs = [self.run(command(game)) for game in self.games]
         rows = [self.with_share(row) for job in jobs for rows in take_json(job) for row in rows]
-        return {"results": rows, "jobs": jobs}
+        large_tag = []
+        if "tag_continuous_v0" in self.games:
+            size = (22, 1) if self.rehearsal else (1000, 2000)
+            jobs.append(self.run(self.python("tests.cuda.measure", "large_tag", *size)))
+            large_tag = take_json(jobs[-1])
+        return {"results": rows, "large_tag": large_tag, "jobs": jobs}
 
     def learning(self):
-        """The time to a return of 200 on Cramped Room. The goal is 10 seconds on an H100."""
+        """The time to a return of 200 on Cramped Room. The goal is 3 seconds on an H100."""
         # The stub driver serves CuPy but not torch.
         how = ("--device=cpu", "--steps=1") if self.rehearsal else ("--device=cuda",)
         job = self.run(
@@ -102,6 +118,22 @@ class Check:
             job["status"] = FAILED
         return {"results": rows, "jobs": [job]}
 
+    def training(self):
+        """Many runs of PPO on simple_spread as one computation, beside an IPPO in JAX."""
+        has_peer = importlib.util.find_spec("jaxmarl")
+        jobs = [] if has_peer else [{"command": "jaxmarl", "status": NOT_INSTALLED}]
+        # The stub driver serves neither torch nor JAX.
+        how = ("--device=cpu", "--cores=1", "--updates=1") if self.rehearsal else ("--device=cuda",)
+        script = [sys.executable, "-m", "benchmarks.training", "--rounds=2", *how]
+        script.append(f"--peers-python={sys.executable}" if has_peer else "--alone")
+        rows = []
+        with tempfile.TemporaryDirectory() as folder:
+            for runs in (2,) if self.rehearsal else RUNS:
+                path = Path(folder, str(runs))
+                jobs.append(self.run([*script, f"--runs={runs}", f"--json={path}"]))
+                rows += json.loads(path.read_text()) if path.exists() else []
+        return {"results": rows, "jobs": jobs}
+
     def memcheck(self):
         return self.sanitize("memcheck")
 
@@ -109,7 +141,7 @@ class Check:
         return self.sanitize("racecheck")
 
     def launch_shapes(self):
-        # The headline games, and one with a block to an env.
+        # The headline games, and one whose threads share an env.
         large = [game for game in self.games if spec_of(game, {}).cooperative]
         jobs = [
             self.run(
@@ -123,6 +155,23 @@ class Check:
         ranked = sorted(rows, key=lambda row: row["env_steps_per_second"])
         fastest = {(row["env"], row["num_envs"]): row for row in ranked}
         return {"fastest": list(fastest.values()), "results": rows, "jobs": jobs}
+
+    def jaxmarl(self):
+        """gpu_pz and JaxMARL on the same card. The script fails where JAX cannot use it."""
+        if not importlib.util.find_spec("jaxmarl"):
+            return {"jobs": [{"command": "jaxmarl", "status": NOT_INSTALLED}]}
+        # The stub driver serves CuPy but not JAX.
+        how = ("--device=cpu", "-n=64") if self.rehearsal else ("--device=cuda", f"-n={PEER_SIZE}")
+        options = (*how, f"--seconds={self.timing_seconds}", "--peers", *JAXMARL)
+        jobs, rows = [], []
+        with tempfile.TemporaryDirectory() as folder:
+            for game in self.games:
+                if JAXMARL[0] in PEERS.get(game, ()):
+                    path = Path(folder, game)
+                    script = (sys.executable, "benchmarks/compare.py", game, f"--json={path}")
+                    jobs.append(self.run([*script, *options]))
+                    rows += json.loads(path.read_text()) if path.exists() else []
+        return {"results": rows, "jobs": jobs}
 
     def suite(self):
         """Every other test that takes the `device` fixture."""
@@ -196,7 +245,10 @@ class Check:
         if start >= self.deadline:
             return job
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "errors": "replace"}
-        with subprocess.Popen(command, cwd=ROOT, start_new_session=True, **pipes) as process:
+        # This copy of gpu_pz, whether or not one is installed.
+        folders = filter(None, (str(ROOT), os.environ.get("PYTHONPATH")))
+        place = {"cwd": ROOT, "env": {**os.environ, "PYTHONPATH": os.pathsep.join(folders)}}
+        with subprocess.Popen(command, start_new_session=True, **place, **pipes) as process:
             try:
                 output = process.communicate(timeout=self.deadline - start)
                 job["status"] = FAILED if process.returncode else PASSED
@@ -246,14 +298,18 @@ def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--games", nargs="+", choices=BUILT_IN, default=BUILT_IN, metavar="ID")
     parser.add_argument("--report", type=Path, default=ROOT / "build" / "gpu-check.json")
-    parser.add_argument("--seconds", type=float, default=460, help="the limit for the whole run")
+    parser.add_argument("--seconds", type=float, default=540, help="the limit for the whole run")
+    parser.add_argument("--stages", nargs="+", metavar="NAME", help="only these")
     parser.add_argument("--rehearse", action="store_true", help="tiny sizes on the emulator")
     options = parser.parse_args(arguments)
 
     check, start = Check(options.games, options.rehearse), time.monotonic()
     report = {"version": FORMAT_VERSION, "emulated": options.rehearse, "stages": {}}
     options.report.parent.mkdir(parents=True, exist_ok=True)
-    stages = check.stages()
+    known = {stage.__name__: (stage, weight) for stage, weight in check.stages()}
+    if unknown := set(options.stages or ()) - set(known):
+        parser.error(f"there is no stage {min(unknown)}: choose from {', '.join(known)}")
+    stages = [known[name] for name in known if name in (options.stages or known)]
     for index, (stage, weight) in enumerate(stages):
         now = time.monotonic()
         share = weight / sum(weight for _, weight in stages[index:])
@@ -266,7 +322,7 @@ def main(arguments=None):
         print(
             f"{stage.__name__:16}{result['status']:15}{time.monotonic() - now:5.0f} s", flush=True
         )
-    for advice in report["stages"]["hashes"].get("advice", ()):
+    for advice in report["stages"].get("hashes", {}).get("advice", ()):
         print(advice)
     print(f"The report is in {options.report}")
     return 0 if report["ok"] else 1

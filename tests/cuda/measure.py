@@ -1,6 +1,7 @@
 """The jobs of `make gpu-check` that are not tests or `gpu-pz` commands. Each prints lines of JSON.
 
 python -m tests.cuda.measure bandwidth BYTES
+python -m tests.cuda.measure large_tag AGENTS ENVS
 python -m tests.cuda.measure sweep GAME SECONDS SIZE...
 python -m tests.cuda.measure tour GAME...
 """
@@ -10,10 +11,10 @@ import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from gpu_pz._program import Variant
-from gpu_pz._schema import Schema
-from gpu_pz._tiling import choose_tiling
-from gpu_pz._timing import best_seconds, measure
+from benchmarks import large_worlds
+from gpu_pz._codegen.schema import Schema
+from gpu_pz._codegen.tiling import choose_tiling
+from gpu_pz.testing._timing import best_seconds, measure
 from tests.cuda.tools import games
 
 HEADLINE_GAMES = ("cartpole_v1", "simple_tag_v4", "overcooked_v0")
@@ -41,9 +42,13 @@ def bandwidth(size):
     yield {"bytes": source.nbytes, "bytes_per_second": 2 * source.nbytes / seconds}
 
 
+def large_tag(num_agents, num_envs):
+    yield large_worlds.measure(int(num_agents), int(num_envs), "cuda")
+
+
 def sweep(game, seconds, *sizes):
     def make(shape, size=1):
-        return games.make(game, int(size), device="cuda", _variant=Variant(launch_shape=shape))
+        return games.make_with_shape(shape, game, int(size))
 
     shapes = launch_shapes(games.spec(game))
     with ThreadPoolExecutor() as pool:
@@ -73,6 +78,6 @@ def tour(*game_ids):
 
 
 if __name__ == "__main__":
-    commands = {"bandwidth": bandwidth, "sweep": sweep, "tour": tour}
+    commands = {"bandwidth": bandwidth, "large_tag": large_tag, "sweep": sweep, "tour": tour}
     for row in commands[sys.argv[1]](*sys.argv[2:]):
         print(json.dumps(row), flush=True)

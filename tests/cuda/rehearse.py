@@ -3,12 +3,15 @@
 python -m tests.cuda.rehearse MODULE [ARGUMENT ...]
 """
 
+import os
 import runpy
 import sys
 
 from tests.cuda.tools import driver
 
 if __name__ == "__main__":
+    # Hides any real GPU, which the stub driver puts out of torch's reach.
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
     stub = driver.install()
     del sys.argv[0]
     try:

@@ -8,29 +8,32 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from gpu_pz import Team, _nvrtc
-from gpu_pz._program import Program
+from gpu_pz import Team
+from gpu_pz._backends import nvrtc
+from gpu_pz._codegen.program import Program
 from gpu_pz._registry import BUILT_IN
 from tests.cuda.tools import games, machine_code
 from tests.toy_games import nim
 
-pytestmark = pytest.mark.skipif(not _nvrtc.version(), reason="CuPy or NVRTC is not installed")
+pytestmark = pytest.mark.skipif(not nvrtc.version(), reason="CuPy or NVRTC is not installed")
 
 TOY = """extern "C" __global__ void __launch_bounds__(1024, 2) toy(float* x) {
   %s
 }"""
 
 
-compile_once = functools.cache(_nvrtc.compile_source)
+compile_once = functools.cache(nvrtc.compile_source)
 
 
 def binary(game, architecture=machine_code.ARCHITECTURE):
-    if architecture not in _nvrtc.architectures():
+    if architecture not in nvrtc.architectures():
         pytest.skip(f"this NVRTC does not know sm_{architecture}")
     return compile_once(games.program(game).source, architecture)
 
 
-@pytest.mark.parametrize("architecture", [75, 90, 120])
+@pytest.mark.parametrize(
+    "architecture", [90, *(pytest.param(other, marks=pytest.mark.thorough) for other in (75, 120))]
+)
 @pytest.mark.parametrize("game", BUILT_IN)
 def test_every_kernel_builds_with_no_spills_and_no_doubles(game, architecture):
     built = binary(game, architecture)
@@ -42,6 +45,11 @@ def test_every_kernel_builds_with_no_spills_and_no_doubles(game, architecture):
 @pytest.mark.parametrize("game", BUILT_IN)
 def test_no_multiply_and_add_are_fused(game):
     assert not re.findall(r"\b(?:fma|mad)\.[\w.]*f32|\.approx[\w.]*", binary(game).ptx)
+
+
+@pytest.mark.parametrize("game", BUILT_IN)
+def test_no_comparison_with_zero_becomes_a_minimum_that_would_order_the_zeros(game):
+    assert not re.findall(r"\b(?:min\.ftz\.f32.*0f0{8}|max\.ftz\.f32.*0f80{7})", binary(game).ptx)
 
 
 @pytest.mark.parametrize("game", BUILT_IN)
@@ -58,7 +66,7 @@ def test_the_argument_struct_has_the_layout_that_python_packs(game):
         f"static_assert(sizeof(Args::{name}) == {dtype.itemsize});"
         for name, (dtype, offset) in packed.fields.items()
     ]
-    _nvrtc.compile_source("\n".join([head, *claims, "}"]))
+    nvrtc.compile_source("\n".join([head, *claims, "}"]))
 
 
 @pytest.mark.parametrize("game", BUILT_IN)
@@ -86,24 +94,24 @@ def test_a_game_whose_rows_are_all_too_long_to_stage_still_builds():
     long = spaces.Box(0, 7, (1000,), np.uint8)
     team = Team("players", ["player_0", "player_1"], long, spaces.Discrete(1000))
     spec = dataclasses.replace(nim(), teams=[team], global_state=long)
-    assert "gpz_step" in _nvrtc.compile_source(Program(spec).source).kernels
+    assert "gpz_step" in nvrtc.compile_source(Program(spec).source).kernels
 
 
 def test_a_double_literal_is_noticed():
-    assert _nvrtc.compile_source(TOY % "x[0] *= 0.1;").double_instructions
-    assert not _nvrtc.compile_source(TOY % "x[0] *= 0.1f;").double_instructions
+    assert nvrtc.compile_source(TOY % "x[0] *= 0.1;").double_instructions
+    assert not nvrtc.compile_source(TOY % "x[0] *= 0.1f;").double_instructions
 
 
 def test_spills_are_noticed():
     loads = "".join(f"const float v{i} = y[{i}];" for i in range(64))
     stores = "".join(f"y[{i}] = v{63 - i};" for i in range(64))
-    built = _nvrtc.compile_source(TOY % f"volatile float* y = x; {loads} {stores}")
+    built = nvrtc.compile_source(TOY % f"volatile float* y = x; {loads} {stores}")
     assert built.kernels["toy"].spilled_bytes > 0
 
 
 def test_an_error_names_the_authors_file_and_line():
-    with pytest.raises(_nvrtc.NvrtcError, match=r"rules\.cuh\(12\).*\"y\" is undefined"):
-        _nvrtc.compile_source(TOY % '\n#line 12 "rules.cuh"\nx[0] = y;')
+    with pytest.raises(nvrtc.NvrtcError, match=r"rules\.cuh\(12\).*\"y\" is undefined"):
+        nvrtc.compile_source(TOY % '\n#line 12 "rules.cuh"\nx[0] = y;')
 
 
 @pytest.mark.parametrize(
@@ -111,5 +119,5 @@ def test_an_error_names_the_authors_file_and_line():
     [(32, 0, 128, 1), (64, 0, 128, 0.5), (96, 0, 128, 20 / 64), (32, 48 * 1024, 128, 0.25)],
 )
 def test_occupancy_is_set_by_the_scarcest_resource(registers, shared_bytes, threads, expected):
-    resources = _nvrtc.Resources(registers, shared_bytes, 0, 0)
+    resources = nvrtc.Resources(registers, shared_bytes, 0, 0)
     assert machine_code.occupancy(resources, threads) == expected

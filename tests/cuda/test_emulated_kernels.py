@@ -9,12 +9,12 @@ import itertools
 import numpy as np
 import pytest
 
-from gpu_pz._arguments import ACTION_TYPES, AUTORESET_MODES
-from gpu_pz._arrays import to_host
-from gpu_pz._hashes import recorded_hashes, trajectory_hash
-from gpu_pz._program import Variant
+import gpu_pz
+from gpu_pz._codegen.arguments import ACTION_TYPES, AUTORESET_MODES
 from gpu_pz._registry import BUILT_IN
+from gpu_pz._runtime.arrays import to_host
 from gpu_pz._timestep import map_arrays
+from gpu_pz.testing._hashes import recorded_hashes, trajectory_hash
 from tests.cuda import measure
 from tests.cuda.tools import emulator, games, step_traffic
 from tests.cuda.tools.worker import on_emulator
@@ -125,6 +125,19 @@ def test_blocks_take_turns_at_a_workspace_once_there_are_more_envs_than_blocks(d
 
 
 @pytest.mark.thorough
+@pytest.mark.parametrize("observation", ["lossless", "features"])
+@on_emulator
+def test_overcooked_draws_the_cpus_layouts(driver, observation):
+    layouts = ["cramped_room", "forced_coordination"]
+    spec = gpu_pz.spec("overcooked_v0", layout=layouts, random_layout=True, observation=observation)
+    with (
+        gpu_pz.make(spec, 33, device="cuda", final_obs=True) as env,
+        gpu_pz.make(spec, 33, device="cpu", final_obs=True) as reference,
+    ):
+        games.assert_same_tour(env, reference)
+
+
+@pytest.mark.thorough
 @on_emulator
 def test_the_last_block_finds_its_place_past_element_2_to_the_31(driver):
     driver.run = lambda launch: launch.run(skipped=launch.grid - 1)
@@ -137,7 +150,7 @@ def test_the_last_block_finds_its_place_past_element_2_to_the_31(driver):
 def test_every_launch_shape_in_the_sweep_gives_the_cpus_bits(driver, game):
     for shape in measure.launch_shapes(games.spec(game)):
         with (
-            games.make(game, 257, device="cuda", _variant=Variant(launch_shape=shape)) as env,
+            games.make_with_shape(shape, game, 257) as env,
             games.make(game, 257, device="cpu") as reference,
         ):
             games.assert_same_tour(env, reference, label=str(shape))

@@ -42,6 +42,24 @@ def test_the_run_carries_on_past_a_failure_and_says_that_it_failed(tmp_path, mon
     assert "no such device" in stages["hashes"]["jobs"][0]["stderr"]
 
 
+def test_the_hashes_have_time_to_compile_every_game_on_one_core(tmp_path, monkeypatch):
+    def hashes(self):
+        return {"jobs": [], "allowed": self.deadline - time.monotonic()}
+
+    monkeypatch.setattr(gpu_check.Check, "hashes", hashes)
+    monkeypatch.setattr(gpu_check.Check, "run", lambda *_: {"status": "passed", "stdout": ""})
+    gpu_check.main(["--games=cartpole_v1", f"--report={tmp_path / 'report.json'}"])
+    assert json.loads((tmp_path / "report.json").read_text())["stages"]["hashes"]["allowed"] > 200
+
+
+def test_hashes_that_match_on_the_cpu_alone_do_not_pass(tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    path = tmp_path / "report.json"
+    assert gpu_check.main(["--games=cartpole_v1", "--stages=hashes", f"--report={path}"]) == 1
+    (stage,) = json.loads(path.read_text())["stages"].values()
+    assert (stage["status"], stage["hashes"]) == ("failed", {"cpu": {"cartpole_v1": "matches"}})
+
+
 @pytest.mark.thorough
 @pytest.mark.skipif(bool(worker.missing()), reason=worker.missing() or "")
 def test_every_stage_passes_in_rehearsal(tmp_path, monkeypatch):
@@ -55,6 +73,11 @@ def test_every_stage_passes_in_rehearsal(tmp_path, monkeypatch):
 
     report = json.loads(path.read_text())
     stages = report["stages"]
+    # It needs JAX, so `make parity` rehearses it.
+    assert stages.pop("jaxmarl")["status"] in ("passed", "not installed")
+    training = stages.pop("training")
+    assert training["status"] in ("passed", "not installed")
+    assert training["results"][0]["trainers"]["gpu_pz"]["per_wall_second"] > 0
     assert [stage for stage in stages.values() if stage["status"] != "passed"] == []
     assert report["ok"]
     assert report["emulated"]

@@ -4,27 +4,21 @@ import contextlib
 
 import pytest
 
-from gpu_pz._arrays import arrays_for
-from gpu_pz._devices import cuda_obstacle
-from gpu_pz._hashes import recorded_hashes, trajectory_hash
+from gpu_pz._codegen.schema import total_bytes
 from gpu_pz._registry import BUILT_IN
-from gpu_pz._schema import total_bytes
+from gpu_pz._runtime.arrays import arrays_for
 from gpu_pz._timestep import flatten
+from gpu_pz.testing._hashes import recorded_hashes, trajectory_hash
 from tests.cuda.tools import games
+from tests.gpus import require_gpu
 from tests.helpers import assert_same
 
 GAME, SIZE = "simple_tag_v4", 257
 
 
-def require(arrays):
-    pytest.importorskip(arrays)
-    if obstacle := cuda_obstacle(arrays):
-        pytest.skip(obstacle)
-
-
 @pytest.fixture(params=["cupy", "torch"])
 def arrays(request, gpu):
-    require(request.param)
+    require_gpu(request.param)
     return request.param
 
 
@@ -100,7 +94,7 @@ def test_every_call_gives_the_cpus_bits(gpu, game):
 
 
 def test_torch_tensors_are_written_in_place_with_no_copy(gpu):
-    require("torch")
+    require_gpu("torch")
     import cupy
     import torch
 
@@ -132,7 +126,7 @@ def test_a_step_takes_its_turn_on_a_side_stream(gpu, arrays):
 
 def test_a_step_waits_for_actions_from_the_other_librarys_stream(gpu, arrays):
     other = "cupy" if arrays == "torch" else "torch"
-    require(other)
+    require_gpu(other)
     with twins(gpu, arrays) as (env, reference), side_stream(other, gpu):
         values = reference.sample_actions()
         actions, _kept = late_actions(gpu, other, values)
@@ -167,9 +161,9 @@ def bytes_an_env(game, gpu, num_envs):
     stored = [item.field for item in schema.stored if item.per_env]
     size = total_bytes([*schema.outputs(False, False).values(), *stored])
     library = arrays_for("cupy", gpu)
-    with library.guard() as device:
+    with library.guard():
         library.xp.get_default_memory_pool().free_all_blocks()
-        if num_envs * size > 0.7 * device.mem_info[0]:
+        if num_envs * size > 0.7 * library.xp.cuda.runtime.memGetInfo()[0]:
             pytest.skip(f"needs {num_envs * size / 1e9:.1f} GB of free GPU memory")
     return size
 

@@ -58,16 +58,29 @@ def test_the_sanitizers_find_nothing(driver, game, sanitizer):
 
 
 @pytest.mark.parametrize(
-    ("sound", "planted", "sanitizer", "report"),
+    ("game", "sound", "planted", "sanitizer", "report"),
     [
-        (r"barrier\(\);(\s+store_packed)", r"\1", "tsan", "data race"),
-        (r"args.num_envs - first\)", r"args.num_envs - first + 1)", "asan+ubsan", "overflow"),
+        ("toy_continuous", r"barrier\(\);(\s+if constexpr \(STAGING)", r"\1", "tsan", "data race"),
+        (
+            "toy_crews_apart",
+            r"crew_barrier\(\);(\s+together_ = true)|crew_barrier\(\);  // Slower.*",
+            r"\1",
+            "tsan",
+            "data race",
+        ),
+        (
+            "cartpole_v1",
+            r"args.num_envs - first\)",
+            r"args.num_envs - first + 1)",
+            "asan+ubsan",
+            "overflow",
+        ),
     ],
-    ids=["missing barrier", "tail overrun"],
+    ids=["missing barrier", "missing barriers of a crew", "tail overrun"],
 )
 @on_emulator
-def test_a_bug_planted_in_the_engine_is_found(driver, sound, planted, sanitizer, report):
-    launches = launches_of(driver, "cartpole_v1")
+def test_a_bug_planted_in_the_engine_is_found(driver, game, sound, planted, sanitizer, report):
+    launches = launches_of(driver, game)
     source, changes = re.subn(sound, planted, launches[0].source)
     assert changes
     with pytest.raises(KernelError, match=report):

@@ -1,39 +1,16 @@
 """`device="cuda"` drives real CuPy as it should. The stub runs work only once the host waits."""
 
 import dataclasses
-import gc
-import json
-from unittest import mock
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
-import gpu_pz
-from gpu_pz import _arrays, _nvrtc
-from gpu_pz._cli import app
+from gpu_pz._backends import nvrtc
 from gpu_pz._timestep import flatten
 from tests.cuda import test_hardware
 from tests.cuda.tools import games, machine_code
+from tests.cuda.tools.stub_envs import GAME, effects, started, torch_on
 from tests.cuda.tools.worker import on_stub_driver
-from tests.helpers import assert_same
-
-GAME = "cartpole_v1"
-# These read or set the calling thread's state, and never reach the device.
-HARMLESS = {"getDevice", "setDevice", "_ensure_context"}
-
-
-def started(driver, size=33, device="cuda", game=GAME, **settings):
-    """A batch that has been reset, with actions and an `out` for it, and the logs emptied."""
-    env = games.make(game, size, device=device, **settings)
-    out, actions = env.reset(seed=0), env.sample_actions()
-    env.synchronize()
-    driver.forget()
-    return env, actions, out
-
-
-def effects(driver):
-    return [call for call in driver.calls if call not in HARMLESS]
 
 
 @machine_code.needs_disassembler
@@ -42,7 +19,7 @@ def test_cupy_loads_the_very_code_that_the_compile_tests_read(driver):
     # A source that no other test has loaded.
     source = started(driver, per_env=["tau"])[0].kernel.source
     (loaded,) = {cubin + b"\0" for cubin, text in driver.sources.items() if text == source}
-    ours = _nvrtc.compile_source(source, machine_code.ARCHITECTURE).cubin
+    ours = nvrtc.compile_source(source, machine_code.ARCHITECTURE).cubin
     assert machine_code.listing(loaded, "gpz_step") == machine_code.listing(ours, "gpz_step")
 
 
@@ -99,40 +76,6 @@ def test_the_current_stream_is_read_at_each_launch(driver):
 
 
 @on_stub_driver
-def test_cuda_1_is_used_throughout_and_the_current_device_is_left_alone(driver):
-    import cupy
-
-    with cupy.cuda.Stream():
-        games.assert_tour_matches_the_cpu(GAME, 33, "cuda:1")
-        games.assert_tour_matches_the_cpu(GAME, 33, "cuda:1", arrays="numpy")
-    assert {(launch.device, launch.stream) for launch in driver.launches} == {(1, 0)}
-    assert driver.device == 0
-
-
-@on_stub_driver
-def test_plain_cuda_means_the_current_device(driver):
-    import cupy
-
-    with cupy.cuda.Device(1):
-        env, actions, _ = started(driver)
-    assert env.device == "cuda:1"
-    assert env.step(actions).obs.device.id == 1
-
-
-@on_stub_driver
-def test_arrays_on_another_gpu_are_refused(driver):
-    env, actions, _ = started(driver, device="cuda:1")
-    _, foreign_actions, foreign_out = started(driver, device="cuda:0")
-    with pytest.raises(ValueError, match="on cuda:0, but the env is on cuda:1"):
-        env.step(foreign_actions)
-    with pytest.raises(TypeError, match="must be a cupy array on cuda:1"):
-        env.step(actions, foreign_out)
-    with pytest.raises(ValueError, match="no cuda:2"):
-        gpu_pz.make(GAME, device="cuda:2")
-    assert not driver.launches
-
-
-@on_stub_driver
 def test_a_bad_action_is_raised_once_by_the_first_call_that_can_see_it(driver):
     import cupy
 
@@ -149,15 +92,6 @@ def test_a_bad_action_is_raised_once_by_the_first_call_that_can_see_it(driver):
 
 
 @on_stub_driver
-def test_a_bad_host_action_changes_nothing(driver):
-    env, _, _ = started(driver)
-    before = env.snapshot()
-    with pytest.raises(ValueError, match="in env 32"):
-        env.step(np.where(np.arange(33) == 32, 2, 0)[:, None])
-    assert_same(env.snapshot(), before)
-
-
-@on_stub_driver
 def test_misaligned_actions_never_reach_the_kernel(driver):
     env, actions, out = started(driver)
     shifted = games.upload(env, np.zeros(actions.nbytes + 1, np.uint8))[1:].view(np.int32)
@@ -169,51 +103,12 @@ def test_misaligned_actions_never_reach_the_kernel(driver):
 
 
 @on_stub_driver
-def test_dropping_an_env_waits_for_its_steps_on_other_streams(driver):
-    import cupy
-
-    env, actions, out = started(driver)
-    with cupy.cuda.Stream(non_blocking=True) as stream:
-        env.step(actions, out)
-    del env
-    cupy.cuda.Stream.null.synchronize()  # Its memory is now free for others.
-    stream.synchronize()
-    assert out.episode_length.get().tolist() == [1] * 33
-
-
-@on_stub_driver
-def test_an_env_dropped_during_capture_leaves_the_graph_whole(driver):
-    import cupy
-
-    doomed = [started(driver)[0]]
-    env, actions, out = started(driver)
-    with cupy.cuda.Stream(non_blocking=True) as stream:
-        stream.begin_capture()
-        doomed.clear()
-        gc.collect()
-        env.step(actions, out)
-        stream.end_capture().launch()
-        assert out.episode_length.get().tolist() == [1] * 33
-    assert "freeHost" not in driver.calls
-
-
-@on_stub_driver
 def test_a_torch_env_launches_on_torchs_stream_and_orders_cupys_around_it(driver):
-    """Torch's tensors are stood in for by host tensors over the stub's device memory."""
     import cupy
-    import torch
-
-    class StandIn(_arrays._TorchArrays):
-        def empty(self, shape, dtype):
-            size = int(np.prod(shape)) * dtype.itemsize
-            memory = driver.allocations[driver.malloc(size)].data
-            return torch.from_numpy(memory.view(dtype).reshape(shape))
 
     torchs = cupy.cuda.Stream(non_blocking=True)
     with (
-        mock.patch("torch.cuda.is_available", return_value=True),
-        mock.patch("torch._C._cuda_getCurrentRawStream", return_value=torchs.ptr, create=True),
-        mock.patch("gpu_pz._runner.arrays_for", return_value=StandIn("cuda:0")),
+        torch_on(driver, torchs),
         games.make(GAME, 33, device="cuda", arrays="torch") as env,
         cupy.cuda.Stream(non_blocking=True) as cupys,
     ):
@@ -241,9 +136,3 @@ def test_a_torch_env_launches_on_torchs_stream_and_orders_cupys_around_it(driver
 def test_the_hardware_tests_pass_in_rehearsal(driver, test, arguments):
     getattr(test_hardware, test)("cuda:1", *arguments)
     assert driver.launches
-
-
-@on_stub_driver
-def test_check_verifies_the_hashes_on_each_gpu(driver):
-    report = json.loads(CliRunner().invoke(app, ["check", GAME, "--json"]).stdout)
-    assert report["hashes"] == {name: {GAME: "matches"} for name in ("cpu", "cuda:0", "cuda:1")}

@@ -15,4 +15,10 @@ void observe(const World& w, int, Obs obs) {
   obs[4] = softplus(w.x);
   obs[5] = floor(w.x);
   obs[6] = w.x * 1e-20f;
+  obs[7] = min(w.x, 0.0f);
+  obs[8] = min(w.x, -0.0f);
+  obs[9] = max(w.x, 0.0f);
+  obs[10] = max(w.x, -0.0f);
+  constexpr float HIGH = max(-1.0f, 0.0f);
+  obs[11] = clamp(w.x, -1.0f, HIGH);
 }

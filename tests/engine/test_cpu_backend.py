@@ -6,19 +6,19 @@ import threading
 import numpy as np
 import pytest
 
-from gpu_pz import _compiler
+from gpu_pz._backends import compiler
 from tests.helpers import assert_same, finish, make, play, run_python, start_python
 
 LOAD = """
-    from gpu_pz._compiler import load_library
+    from gpu_pz._backends.compiler import load_library
     print(load_library('extern "C" int answer() { return 42; }').answer())
 """
 
 
 def test_eight_processes_on_a_cold_cache_compile_once(tmp_path):
     counting = tmp_path / "counting"
-    compiler = " ".join(_compiler.find_compiler().command)
-    counting.write_text(f'#!/bin/sh\necho "$*" >> {tmp_path}/runs\nexec {compiler} "$@"\n')
+    command = " ".join(compiler.find_compiler().command)
+    counting.write_text(f'#!/bin/sh\necho "$*" >> {tmp_path}/runs\nexec {command} "$@"\n')
     counting.chmod(0o755)
     cache = tmp_path / "cache"
     processes = [start_python(LOAD, GPU_PZ_CACHE_DIR=cache, CXX=counting) for _ in range(8)]
@@ -54,7 +54,7 @@ def test_ziglang_stands_in_for_a_missing_compiler_threads_and_all(tmp_path):
 def test_no_compiler_at_all_says_what_to_install(monkeypatch):
     monkeypatch.delenv("CXX", raising=False)
     monkeypatch.setattr(shutil, "which", lambda name: None)
-    monkeypatch.setattr(_compiler.importlib.util, "find_spec", lambda name: None)
+    monkeypatch.setattr(compiler.importlib.util, "find_spec", lambda name: None)
     with pytest.raises(RuntimeError, match=r"Install g\+\+.*pip install ziglang"):
         make("cartpole_v1")
 
@@ -84,7 +84,7 @@ def test_the_default_thread_count_respects_affinity():
         gpu_pz.make("simple_tag_v4", 50_000, device="cpu").reset()
         print(psutil.Process().num_threads() - before)
     """
-    assert run_python(code) == "0\n"
+    assert run_python(code, OMP_NUM_THREADS="") == "0\n"
 
 
 def in_threads(*jobs):

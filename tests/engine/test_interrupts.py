@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import gpu_pz
-from gpu_pz._storage import Storage
+from gpu_pz._runtime.storage import Storage
 from tests.helpers import assert_same, finish, make, run_python, start_python
 
 # A process that a shell starts in the background ignores SIGINT.
@@ -52,7 +52,7 @@ def test_ctrl_c_in_a_compile_ends_it_at_once_and_leaves_the_cache_usable(tmp_pat
     code = f"""
         {HEED_CTRL_C}
         import os
-        from gpu_pz._compiler import load_library
+        from gpu_pz._backends.compiler import load_library
         source = 'extern "C" int answer() {{ return 42; }}'
         try:
             load_library(source)

@@ -1,12 +1,17 @@
 """Past a limit, or past the memory there is, the refusal is quick and gives the figure."""
 
 import json
+import os
 import re
 import sys
 
 import pytest
 
-from gpu_pz import _memory
+import gpu_pz
+from gpu_pz._backends import cgroups, cpu
+from gpu_pz._runtime import memory
+from gpu_pz._statistics import Launcher
+from gpu_pz._timestep import flatten
 from tests.helpers import make, run_python
 
 # Each request, and what its refusal must say.
@@ -75,12 +80,105 @@ def test_too_much_is_refused_within_two_gigabytes_and_ten_seconds(refusals, call
     ids=["a container", "a job's parent group", "a container on cgroups v1"],
 )
 def test_a_containers_memory_limit_is_heeded(tmp_path, monkeypatch, membership, files):
-    for name, text in {**files, "membership": membership}.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text + "\n")
-    monkeypatch.setattr(_memory, "_MEMBERSHIPS", tmp_path / "membership")
-    monkeypatch.setattr(_memory, "_CGROUPS", tmp_path)
-    monkeypatch.setattr(_memory, "_cgroup_limits", _memory._cgroup_limits.__wrapped__)
+    pretend_cgroups(tmp_path, monkeypatch, membership, files)
     with pytest.raises(MemoryError, match=r"this container or job is limited to 0\.2 GB"):
         make("cartpole_v1", 10**7)
     assert make("cartpole_v1", 1000).num_envs == 1000
+
+
+def pretend_cgroups(folder, monkeypatch, membership, files):
+    for name, text in {**files, "membership": membership}.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text + "\n")
+    monkeypatch.setattr(cgroups, "_MEMBERSHIPS", folder / "membership")
+    monkeypatch.setattr(cgroups, "_CGROUPS", folder)
+    monkeypatch.setattr(memory, "memory_limits", cgroups.memory_limits.__wrapped__)
+    monkeypatch.setattr(cpu, "cpu_limits", cgroups.cpu_limits.__wrapped__)
+
+
+@pytest.mark.parametrize("arrays", ["numpy", "torch"])
+def test_a_batch_with_no_room_for_two_results_refuses_a_second(arrays, tmp_path, monkeypatch):
+    env = make("cartpole_v1", 1000)
+    result = sum(array.nbytes for array in flatten(env.reset()).values())
+    state = sum(array.nbytes for array in env.snapshot().values() if len(array) == 1000)
+    pretend_cgroups(tmp_path, monkeypatch, "0::/", {"memory.max": str(state + 2 * result)})
+    roomy, tight = (
+        gpu_pz.make("cartpole_v1", n, device="cpu", arrays=arrays) for n in (1000, 1001)
+    )
+    assert len([roomy.reset(), roomy.observe()]) == 2
+    held = tight.reset()
+    with pytest.raises(MemoryError, match=r"Two results of 1,001 envs would take.*out="):
+        tight.step(tight.sample_actions())
+    assert tight.step(tight.sample_actions(), out=held).episode_length.max() == 1
+    snapshot = tight.snapshot()
+    tight.step(tight.sample_actions(), out=held)
+    with pytest.raises(MemoryError, match="Two results"):
+        tight.restore(snapshot)
+    held = held.obs.detach() if arrays == "torch" else held.obs
+    with pytest.raises(MemoryError, match="Two results"):
+        tight.observe()
+    del held
+    assert tight.step(tight.sample_actions()).episode_length.max() == 3
+    with pytest.raises(MemoryError, match="2,000 envs would take"):
+        make("cartpole_v1", 2000)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces RLIMIT_AS")
+def test_the_largest_batch_that_ulimit_allows_can_loop_and_a_third_result_is_explained():
+    code = """
+        import resource, psutil
+        from tests.helpers import make
+
+        (one := make("overcooked_v0")).reset()
+        state = sum(array.nbytes for array in one.snapshot().values())
+        most = psutil.Process().memory_info().vms + 10**8
+        resource.setrlimit(resource.RLIMIT_AS, (most, most))
+        for size in range(200_000, 0, -5000):
+            try:
+                env = make("overcooked_v0", size, num_threads=1)
+                ts = env.reset()
+                ts = env.step(env.sample_actions())
+                break
+            except MemoryError:
+                env = ts = None
+        # The state is not counted twice.
+        assert size * (2 * ts.obs[0].nbytes + state) > 0.8 * 10**8, size
+        for _ in range(3):
+            ts = env.step(env.sample_actions())
+        try:
+            [env.observe() for _ in range(2)]
+        except MemoryError as error:
+            print(error)
+    """
+    assert "no room for another result" in run_python(code)
+
+
+def version_1(folder, quota):
+    return {f"{folder}/cpu.cfs_quota_us": quota, f"{folder}/cpu.cfs_period_us": "100000"}
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "openmp", "cores"),
+    [
+        ("0::/", {"cpu.max": "200000 100000"}, "", 2),
+        ("0::/", {"cpu.max": "max 100000"}, "", 64),
+        ("0::/", {"cpu.max": "10000 100000"}, "8", 1),
+        ("0::/job/step", {"job/cpu.max": "125000 50000", "job/step/cpu.max": "max 1000"}, "", 3),
+        ("5:cpu,cpuacct:/docker/a\n0::/", version_1("cpu,cpuacct", "400000"), "", 4),
+        ("5:cpuacct,cpu:/a", version_1("cpu/a", "400000"), "", 4),
+        ("5:cpu:/\n3:cpuset:/", version_1("cpu", "-1"), "", 64),
+        ("0::/", {"cpu.max": "800000 100000"}, "3", 3),
+        ("", {}, " 4,2\r", 4),
+        *(("", {}, no_limit, 64) for no_limit in ("128", "0", "-1", "many")),
+    ],
+)
+def test_the_default_threads_heed_a_quota_and_openmp(
+    tmp_path, monkeypatch, membership, files, openmp, cores
+):
+    pretend_cgroups(tmp_path, monkeypatch, membership, files)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(64), raising=False)
+    monkeypatch.setenv("OMP_NUM_THREADS", openmp)
+    for asked, expected in [(None, cores), (5, 5)]:
+        env = make("cartpole_v1", 100_000, num_threads=asked)
+        assert env._runner().backend.addresses["num_threads"] == expected
+        assert Launcher.of(env)._most_threads == expected

@@ -8,8 +8,9 @@ import pytest
 from gymnasium import spaces
 
 import gpu_pz
-from gpu_pz import Field, Team, _devices, _registry
-from gpu_pz._program import Program
+from gpu_pz import Field, Team, _registry
+from gpu_pz._backends import devices
+from gpu_pz._codegen.program import Program
 from tests.helpers import assert_same, make, run_python
 from tests.toy_games import survivors
 
@@ -64,7 +65,7 @@ def test_without_cupy_cuda_is_an_error_and_auto_warns_if_there_is_a_driver(monke
     monkeypatch.setitem(sys.modules, "cupy", None)
     with pytest.raises(RuntimeError, match=r"CuPy cannot be imported.*cuda12"):
         gpu_pz.make("cartpole_v1", device="cuda")
-    monkeypatch.setattr(_devices, "_driver_is_installed", lambda: True)
+    monkeypatch.setattr(devices, "_driver_is_installed", lambda: True)
     with pytest.warns(UserWarning, match="is using the CPU: CuPy cannot be imported"):
         assert gpu_pz.make("cartpole_v1").device == "cpu"
 

@@ -10,10 +10,12 @@ from gpu_pz import Field, Spec, Team
 from tests.helpers import make
 
 SIN, COS, EXP, LOG, SOFTPLUS, FLOOR, TINY = range(7)
+EXTREMES = slice(7, 12)
+ZEROS_AND_OTHERS = np.float32([0.0, -0.0, 1.0, -1.0])
 CALCULATOR = Spec(
     name="calculator",
     rules=Path(__file__).with_name("maths.cuh"),
-    teams=[Team("t", ["a"], spaces.Box(-np.inf, np.inf, (7,)), spaces.Box(-np.inf, np.inf, (1,)))],
+    teams=[Team("t", ["a"], spaces.Box(-np.inf, np.inf, (12,)), spaces.Box(-np.inf, np.inf, (1,)))],
     state={"x": Field()},
 )
 
@@ -45,3 +47,9 @@ def test_each_function_is_accurate_to_float32(device, column, exact, points, rto
 def test_subnormals_are_flushed_in_the_rules_and_not_in_the_caller(device):
     assert not calculate(np.full(10_000, 1e-20), device)[:, TINY].any()
     assert np.float32(1e-20) * np.float32(1e-20) > 0
+
+
+def test_of_two_zeros_min_and_max_give_the_second(device):
+    found = calculate(ZEROS_AND_OTHERS[:2], device)[:, EXTREMES]
+    assert not found.any()
+    assert np.signbit(found).tolist() == [[0, 1, 0, 1, 0], [0, 1, 0, 1, 0]]

@@ -9,8 +9,9 @@ import pytest
 import torch
 
 import gpu_pz
-from gpu_pz._arrays import NUMPY
+from gpu_pz._runtime.arrays import NUMPY
 from gpu_pz._timestep import flatten, map_arrays
+from tests.gpus import require_gpu
 from tests.helpers import assert_same, make, play, poisoned
 from tests.toy_games import survivors
 
@@ -139,8 +140,8 @@ def test_out_need_only_be_aligned_to_its_elements(device):
 
 
 def test_torch_gives_the_same_values_as_tensors(device):
-    if device != "cpu" and not torch.cuda.is_available():
-        pytest.skip("This build of torch cannot use the GPU")
+    if device != "cpu":
+        require_gpu("torch")
     env = gpu_pz.make(survivors(), 5, device=torch.device(device), arrays="torch")
     env.reset(seed=0)
     for ts, expected in zip(play(env, 8), play(started(), 8), strict=True):

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+import gpu_pz
 from tests.helpers import assert_same, make, play
 from tests.toy_games import survivors
 
@@ -23,6 +24,18 @@ def test_a_shard_equals_its_part_of_the_whole(device, first, size, threads):
     shard = trajectory(size, 7, device, first_env=first, num_threads=threads)
     for left, right in zip(whole, shard, strict=True):
         assert_same(left[first : first + size], right)
+
+
+def test_a_batch_that_repeats_holds_copies_of_a_smaller_one(device, tmp_path):
+    how = {"game": "overcooked_v0", "layout": ["cramped_room", "coordination_ring"], "first_env": 5}
+    small, large = trajectory(3, 7, **how), trajectory(6, 7, device, repeat_every=3, **how)
+    for copies, one in zip(large, small, strict=True):
+        assert_same(copies[:3], one)
+        assert_same(copies[3:], one)
+    env = make("cartpole_v1", 6, device, repeat_every=3)
+    env.reset(seed=0)
+    env.save(tmp_path / "copies.npz")
+    assert gpu_pz.load(tmp_path / "copies.npz", device).settings.repeat_every == 3
 
 
 def test_a_list_gives_each_env_its_seed_whatever_its_position(device):

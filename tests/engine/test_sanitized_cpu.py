@@ -7,7 +7,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from gpu_pz import _compiler, _cpu
+from gpu_pz._backends import compiler, cpu
 from tests.cuda.tools import build, games
 from tests.cuda.tools.sanitizers import SANITIZERS
 from tests.helpers import finish, start_python
@@ -22,14 +22,14 @@ def exercise(game, sound="", planted=""):
     """Runs in a process with the sanitisers loaded, so NumPy's arrays are guarded too."""
     del os.environ["LD_PRELOAD"]  # The compiler need not run under them.
     # Unoptimised, the build is quicker and no undefined operation is folded away.
-    flags = [*_compiler._flags(), *SANITIZERS["asan+ubsan"], "-O0"]
+    flags = [*compiler._flags(), *SANITIZERS["asan+ubsan"], "-O0"]
 
     def load(source, quick=False):
-        return _compiler.load_library(source.replace(sound, planted), quick)
+        return compiler.load_library(source.replace(sound, planted), quick)
 
     with (
-        mock.patch.object(_compiler, "_flags", return_value=flags),
-        mock.patch.object(_cpu, "load_library", load),
+        mock.patch.object(compiler, "_flags", return_value=flags),
+        mock.patch.object(cpu, "load_library", load),
     ):
         # Two whole tiles and a part of one.
         size = 2 * games.program(game).tiling.cpu_lanes + 1

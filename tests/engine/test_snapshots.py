@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import pickle
 
 import numpy as np
@@ -10,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpu_pz
-from gpu_pz._snapshot import write_atomically
+from gpu_pz._files import write_atomically
+from gpu_pz._variables import cache_folder
 from tests.helpers import assert_same, make, play, run_python, start_python
 from tests.toy_games import nim, survivors
 
@@ -57,6 +59,40 @@ def test_restoring_returns_the_observations_and_replays_the_same_future(device):
     np.testing.assert_array_equal(env.restore(snapshot).obs, last.obs)
     for left, right in zip(play(env, 10), future, strict=True):
         assert_same(left, right)
+
+
+MODES = ["same_step", "next_step", "disabled"]
+
+
+def with_ended_episodes(autoreset, device="cpu", **settings):
+    """Envs 1 and 3 have just reached their time limit."""
+    env = make("cartpole_v1", 5, device, autoreset=autoreset, per_env=["time_limit"], **settings)
+    env.params["time_limit"] = [9, 3, 9, 3, 9]
+    env.reset(seed=1, options={"low": 0.0, "high": 0.1})
+    assert play(env, 3)[-1].done.tolist() == [False, True, False, True, False]
+    return env
+
+
+@pytest.mark.parametrize("target", MODES)
+@pytest.mark.parametrize("source", MODES)
+def test_a_snapshot_goes_on_in_any_autoreset_mode_as_that_mode_would(device, source, target):
+    snapshot = with_ended_episodes(source, final_obs=True, global_state=True).snapshot()
+    env = make("cartpole_v1", 5, device, autoreset=target, per_env=["time_limit"], first_env=40)
+    expected = with_ended_episodes(target)
+    if source == "same_step":
+        expected.reset(mask=expected.finished)
+    assert_same(env.restore(snapshot), expected.observe())
+    assert_same(env.snapshot(), expected.snapshot())
+    assert_same_future(env, expected)
+
+
+def test_envs_that_were_stored_standing_still_under_same_step_go_on(tmp_path):
+    stuck = with_ended_episodes("same_step")
+    for key, values in with_ended_episodes("next_step").snapshot().items():
+        stuck._runner().storage.write(key, values)
+    stuck.save(tmp_path / "run.npz")
+    for env in (gpu_pz.load(tmp_path / "run.npz", "cpu"), pickle.loads(pickle.dumps(stuck))):
+        assert_same_future(env, with_ended_episodes("same_step"))
 
 
 def test_a_snapshot_is_a_copy(device):
@@ -189,6 +225,34 @@ def test_a_kill_during_a_save_leaves_the_old_file(saved):
     process.communicate(timeout=120)
     assert process.returncode == -9
     assert gpu_pz.load(saved, "cpu").num_envs == 5
+    assert len(list(saved.parent.iterdir())) == 2
+    under_way().save(saved.with_name("next.npz"))
+    assert sorted(path.name for path in saved.parent.iterdir()) == ["next.npz", "run.npz"]
+
+
+def test_a_save_clears_only_the_partial_files_that_nobody_can_be_writing(saved):
+    elsewhere, of_release = ".gpu_pz.00000000.999999999.{}.partial", ".run.npz.{}.partial"
+    recent = [name.format("a" * 8) for name in (elsewhere, of_release)]
+    abandoned = [name.format("b" * 8) for name in (elsewhere, of_release)]
+    unrelated = ["film.partial", ".notes.bbbbbbbb.partial"]
+    for name in [*recent, *abandoned, *unrelated]:
+        saved.with_name(name).touch()
+    for name in [*abandoned, *unrelated]:
+        os.utime(saved.with_name(name), (0, 0))
+    # The inner save sees the outer one's file half written.
+    write_atomically(saved, lambda file: write_atomically(saved, lambda file: None))
+    assert {path.name for path in saved.parent.iterdir()} == {"run.npz", *recent, *unrelated}
+
+
+@pytest.mark.parametrize("name", ["~/run.npz", "~old.npz", "r" * 255])
+def test_a_tilde_is_the_home_folder_and_any_other_name_is_itself(tmp_path, monkeypatch, name):
+    env = under_way()
+    monkeypatch.setenv("GPU_PZ_CACHE_DIR", str(cache_folder()))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    env.save(name)
+    assert [path.name for path in tmp_path.iterdir()] == [name.removeprefix("~/")]
+    assert_same(gpu_pz.load(name, "cpu").snapshot(), env.snapshot())
 
 
 @pytest.mark.parametrize("cooperative", [False, True])

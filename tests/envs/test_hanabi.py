@@ -6,8 +6,10 @@ from pettingzoo.classic.hanabi import hanabi as original
 from pettingzoo.test import api_test, seed_test
 
 import gpu_pz
-from gpu_pz._program import Variant
+from gpu_pz._codegen.program import Variant
+from gpu_pz._make import make_variant
 from gpu_pz.envs import hanabi_v5
+from tests.helpers import quick_only
 
 pyspiel = pytest.importorskip("pyspiel", reason="OpenSpiel needs Python 3.11")
 
@@ -112,7 +114,9 @@ def play_beside_open_spiel(options, device, num_envs):
     return state
 
 
-@pytest.mark.parametrize("name", [name for name in GAMES if name != "standard"])
+@pytest.mark.parametrize(
+    "name", quick_only({name: [name] for name in GAMES if name != "standard"}, "small")
+)
 def test_whole_games_equal_open_spiels(name, device):
     state = play_beside_open_spiel(GAMES[name], device, num_envs=12)
     assert (state["turns_left"] == 0).any()
@@ -158,7 +162,9 @@ def play_beside_pettingzoo(ours, theirs, seed, choose):
     return ends[0]
 
 
-@pytest.mark.parametrize("name", ["standard", "four minimal"])
+@pytest.mark.parametrize(
+    "name", ["standard", pytest.param("four minimal", marks=pytest.mark.thorough)]
+)
 def test_the_drop_in_plays_pettingzoos_game_for_the_same_seed(name):
     ours, theirs = hanabi_v5.env(**GAMES[name]), original.env(**GAMES[name])
     rng, flags = np.random.default_rng(0), set()
@@ -273,7 +279,7 @@ def test_a_snapshot_that_is_no_game_is_refused(field, value, message):
 
 
 def test_no_state_within_the_fields_bounds_indexes_outside_an_array():
-    env = gpu_pz.make("hanabi_v5", 500, device="cpu", _variant=Variant(debug=True), **SMALL)
+    env = make_variant(Variant(debug=True), "hanabi_v5", 500, device="cpu", **SMALL)
     env.reset(seed=0)
     rng = np.random.default_rng(0)
     for _ in range(10):

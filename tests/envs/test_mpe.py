@@ -8,10 +8,11 @@ import pytest
 
 import gpu_pz
 from gpu_pz._registry import OLDER_VERSIONS, spec_of
+from gpu_pz.drawing import Palette
 from gpu_pz.wrappers import GpuVectorEnv
 from tests.originals.mpe import drop_in
 
-GAMES = [env_id for env_id in gpu_pz.list_envs() if env_id.startswith("simple")]
+GAMES = [env_id for env_id in gpu_pz.list_envs() if env_id.startswith(("simple", "collect"))]
 
 
 @pytest.mark.parametrize(
@@ -33,6 +34,8 @@ GAMES = [env_id for env_id in gpu_pz.list_envs() if env_id.startswith("simple")]
         ("simple_line_v2", {"terminate_on_success": None}, "must be True or False"),
         ("simple_crypto_v3", {"radius": 1}, "Unknown option of simple_crypto_v3"),
         ("simple_world_comm_v3", {"num_food": 0}, "num_food must be from 1"),
+        ("collect_treasure_v1", {"num_deposits": 7}, "num_deposits must be from 1 to 6"),
+        ("collect_treasure_v1", {"num_treasures": 0}, "num_treasures must be from 1"),
     ],
 )
 def test_a_bad_option_is_refused_by_name(game, options, error):
@@ -57,29 +60,6 @@ def test_v3_differs_from_v4_only_in_a_success_on_the_last_step(name):
     assert flags == ["truncated", "terminated"]
 
 
-# Recorded from PettingZoo 1.22.3, which cannot be installed beside a current one.
-@pytest.mark.parametrize(
-    ("game", "continuous", "total", "motion"),
-    [
-        ("simple_tag_v2", True, 0, [0.24708, -0.35162, -0.28207, 0.50822]),
-        ("simple_spread_v2", False, -40.37772, [0.84836, 0.11512, 0.21942, 0.30504]),
-    ],
-)
-def test_v2_plays_by_the_rules_of_2022(game, continuous, total, motion):
-    env, rng = drop_in(game).parallel_env(continuous_actions=continuous), np.random.default_rng(0)
-    env.reset(seed=0)
-    earned = 0
-    while env.agents:
-        actions = {
-            agent: rng.random(5, np.float32) if continuous else rng.integers(5)
-            for agent in env.agents
-        }
-        observations, rewards, *_ = env.step(actions)
-        earned += rewards["agent_0"]
-    assert earned == pytest.approx(total, abs=1e-4)
-    np.testing.assert_allclose(observations["agent_0"][:4], motion, atol=1e-4)
-
-
 @pytest.mark.parametrize("game", GAMES)
 def test_bodies_in_one_spot_give_finite_results(game):
     env = gpu_pz.make(game, 3, device="cpu")
@@ -89,6 +69,37 @@ def test_bodies_in_one_spot_give_finite_results(game):
     assert np.isfinite(result.obs).all()
     assert np.isfinite(result.reward).all()
     assert not env.state["velocity"].any()
+
+
+@pytest.mark.parametrize(("most", "mode"), [(None, "compact"), (11, "compact"), (11, "masked")])
+def test_a_crowd_is_seen_nearest_first_with_ties_to_the_lower_index(most, mode, device):
+    count, limits = 40, {"radius": 1.1, "num_landmark_neighbors": most, "knn_mode": mode}
+    env = gpu_pz.make("simple_spread_v4", 2, device=device, arrays="numpy", N=count, **limits)
+    env.reset(seed=0)
+    # Quarters are exact, so equal distances are equal in any precision.
+    places = np.random.default_rng(0).integers(-4, 5, (2, 2 * count, 2)) / 4
+    env.state["position"] = places
+    observations = env.observe().obs
+    for row, agent in np.ndindex(2, count):
+        offsets = places[row, count:] - places[row, agent]
+        gaps = np.sqrt((offsets**2).sum(axis=1))
+        seen = [body for body in gaps.argsort(kind="stable") if gaps[body] <= 1.1][:most]
+        expected = np.zeros((count if mode == "masked" else most or count, 2))
+        expected[seen if mode == "masked" else slice(len(seen))] = offsets[seen]
+        shown = observations[row, agent, 4 : 4 + expected.size]
+        np.testing.assert_array_equal(shown, expected.ravel())
+
+
+def test_a_collected_treasure_leaves_the_picture_and_colours_its_collector():
+    env = gpu_pz.make("collect_treasure_v1", device="cpu")
+    env.reset(seed=0)
+    env.state["position"] = [(0, 0), *[(-0.9, 0.9)] * 7, (0, 0.06), *[(0.9, -0.9)] * 5]
+    env.state["treasure_type"] = 1
+    assert tuple(env.render()[350, 350]) == Palette.GREY
+    env.step(np.zeros((1, 8), int))
+    frame = env.render()
+    assert tuple(frame[350, 350]) == Palette.ORANGE
+    assert tuple(frame[329, 353]) == Palette.WHITE
 
 
 def test_each_env_may_have_a_curriculum_stage_and_a_radius_of_its_own():

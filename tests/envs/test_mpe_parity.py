@@ -1,6 +1,8 @@
 """The particle environments are mpe2's games. Cases mix options, since each mix is a compile."""
 
+import functools
 import inspect
+import pickle
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from mpe2.all_modules import mpe_environments
 
 import gpu_pz
 from gpu_pz._registry import default_options
+from tests.helpers import quick_only
 from tests.originals.mpe import (
     assert_same,
     choose_actions,
@@ -18,7 +21,7 @@ from tests.originals.mpe import (
     play_both,
 )
 
-GAMES = [name.removeprefix("mpe/") for name in mpe_environments if "simple" in name]
+GAMES = [name.removeprefix("mpe/") for name in mpe_environments]
 
 FULL = {"continuous_actions": True, "benchmark_data": True}
 STAGED = {"curriculum": True, "terminate_on_success": True, **FULL}
@@ -33,6 +36,11 @@ def sight(agents=None, landmarks=None, radius=None, mode="compact"):
     return dict(zip(names, (agents, landmarks, radius, mode), strict=True))
 
 
+CROWDED_HUNT = {
+    **{"num_collectors": 7, "num_deposits": 3, "num_treasures": 12, "max_cycles": 50},
+    **FULL,
+    **sight(None, 10, 1.5),
+}
 VARIANTS = {
     "tag-staged": ("simple_tag_v4", STAGED_TAG),
     "tag-no-prey": ("simple_tag_v4", {"num_good": 0, "num_adversaries": 1, "num_obstacles": 0}),
@@ -60,10 +68,21 @@ VARIANTS = {
         "simple_world_comm_v3",
         {"num_adversaries": 1, "num_obstacles": 0, "num_food": 1, **sight(1, 2, None, "masked")},
     ),
+    "treasure-crowd": ("collect_treasure_v1", CROWDED_HUNT),
+    "treasure-masked": (
+        "collect_treasure_v1",
+        {"num_collectors": 3, "num_deposits": 1, "max_cycles": 60, **sight(2, 3, None, "masked")},
+    ),
     "formation": ("simple_formation_v2", LARGE_RING),
     "line": ("simple_line_v2", SHORT_LINE),
 }
 CASES = {**{game: (game, {}) for game in GAMES}, **VARIANTS}
+
+
+@pytest.fixture(autouse=True)
+def _ties_go_to_the_lower_index(monkeypatch):
+    """A treasure can respawn exactly on another, and NumPy's order of ties varies with the CPU."""
+    monkeypatch.setattr(np, "argsort", functools.partial(np.argsort, kind="stable"))
 
 
 def both(game, options):
@@ -84,7 +103,9 @@ def test_options_have_the_originals_names_and_defaults(game):
     assert default_options(game) == expected
 
 
-@pytest.mark.parametrize(("game", "options"), CASES.values(), ids=CASES)
+@pytest.mark.parametrize(
+    ("game", "options"), quick_only(CASES, *GAMES, "tag-staged", "spread-staged")
+)
 def test_a_seed_gives_the_originals_episodes(game, options):
     ours, theirs = both(game, options)
     assert ours.possible_agents == theirs.possible_agents
@@ -111,6 +132,10 @@ def _state_of(world):
         state["goal"] = state["message"] = index(agents[0].goal_a)
     if hasattr(agents[-1], "key"):
         state["key"] = agents[-1].key.argmax()
+    if hasattr(agents[0], "holding"):
+        state["holding"] = [-1 if a.holding is None else a.holding for a in agents if a.collector]
+        state["treasure_type"] = [treasure.type for treasure in world.landmarks]
+        state["collected"] = [not treasure.alive for treasure in world.landmarks]
     return state
 
 
@@ -124,6 +149,8 @@ def test_each_env_of_a_batch_steps_as_the_original_does(game, device):
             states.append({k: np.array(v) for k, v in _state_of(theirs.unwrapped.world).items()})
             actions.append(choose_actions(theirs, rng))
             expected.append(theirs.step(actions[-1]))
+            if np.any(states[-1].get("collected")):  # A batch draws other places to respawn in.
+                del states[-1], actions[-1], expected[-1]
 
     env = gpu_pz.make(game, len(states), device=device, arrays="numpy")
     env.reset(seed=0)
@@ -163,6 +190,55 @@ def test_prey_feed_and_hide_in_forests():
     sees_first_prey = [bool(observations[a][20:22].any()) for a in ours.agents[:4]]
     assert sees_first_prey == [True, False, True, False]
     assert rewards["agent_1"] == pytest.approx(2 - 0.05 * 0.02)
+
+
+def test_treasures_are_collected_delivered_and_respawned():
+    ours, theirs = both("collect_treasure_v1", CROWDED_HUNT)
+    infos = [step[-1] for seed in (3, None) for step in play_both(ours, theirs, seed, purpose=0.9)]
+    loads = np.array(
+        [[info[f"collector_{i}"]["benchmark_data"][0] for i in range(7)] for info in infos]
+    )
+    holds = np.not_equal(loads[:50], None).astype(int)
+    assert set(loads.flat) == {None, 0, 1, 2}
+    assert (np.diff(holds, axis=0) == -1).sum() >= 3
+    assert min(info["deposit_0"]["benchmark_data"][1] for info in infos) < 12
+
+
+def test_the_first_collector_takes_a_treasure_and_may_deliver_it_at_once():
+    ours, theirs = both("collect_treasure_v1", {})
+    ours.reset(seed=0), theirs.reset(seed=0)
+    kind = theirs.unwrapped.world.landmarks[0].type
+    deposits = np.roll([(0, 0.1), (0.9, 0.8)], kind, axis=0)
+    far = [(-0.9, 0.2 * i + 0.01 * i * i) for i in range(9)]
+    place(ours, theirs, [(0.04, 0), (0.01, 0), *far[:4], *deposits, (0, 0.02), *far[4:]])
+    rewards = stand_still(ours, theirs)[1]
+    assert ours.batch.state["holding"].tolist() == [[-1] * 6]
+    assert round(rewards["deposit_0"]) == 10
+    assert round(rewards["collector_1"]) == 10 - 5
+    stand_still(ours, theirs)
+    assert not ours.batch.state["collected"].any()
+
+
+def test_with_every_treasure_collected_an_empty_collector_pays_nothing():
+    ours, theirs = both("collect_treasure_v1", {})
+    ours.reset(seed=0), theirs.reset(seed=0)
+    ours.batch.params["respawn_prob"] = 0
+    ours.batch.state["collected"] = True
+    for treasure in theirs.unwrapped.world.landmarks:
+        treasure.alive, treasure.respawn_prob = False, 0
+    place(ours, theirs, [(0.3 * i + 0.01 * i * i, 0) for i in range(8)])
+    observations, rewards, *_ = stand_still(ours, theirs)
+    assert rewards["collector_0"] == 0
+    assert not observations["collector_0"][-24:].any()
+
+
+def test_a_copy_respawns_treasures_where_its_source_does():
+    ours = drop_in("collect_treasure_v1").parallel_env()
+    ours.reset(seed=0)
+    ours.batch.state["collected"] = True
+    twin, still = pickle.loads(pickle.dumps(ours)), dict.fromkeys(ours.agents, 0)
+    np.testing.assert_equal(twin.step(still), ours.step(still))
+    np.testing.assert_equal(twin.reset(), ours.reset())
 
 
 def _solved(game, world):
@@ -240,7 +316,7 @@ def test_the_curriculum_follows_the_originals(game, options, monkeypatch):
         play_both(ours, theirs, seed=3)
 
 
-@pytest.mark.parametrize("game", ["simple_tag_v4", "simple_world_comm_v3"])
+@pytest.mark.parametrize("game", ["simple_tag_v4", "simple_world_comm_v3", "collect_treasure_v1"])
 def test_the_aec_form_takes_the_originals_turns(game):
     ours, theirs = drop_in(game).env(), mpe_environments[f"mpe/{game}"].env()
     ours.reset(seed=5), theirs.reset(seed=5)

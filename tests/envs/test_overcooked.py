@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import gpu_pz
-from gpu_pz.envs._overcooked.layout import RECIPES, Item, Kind
+from gpu_pz.envs import overcooked_v0
+from gpu_pz.envs._overcooked.layout import RECIPES, Item, Kind, Recipe
 from tests.helpers import assert_same, make, play
 from tests.originals.overcooked import INTERACT, SHIPPED, STAY, Original
 
@@ -64,7 +65,7 @@ def test_envs_take_a_list_of_layouts_in_turn_across_shards():
 
 def test_a_smaller_layout_is_padded_with_counters():
     padded = Original({"grid": "XXPXX\nO  2O\nX1  X\nXDXSX\nXXXXX"})
-    np.testing.assert_array_equal(started(layout=PAIR).reset().obs[0], padded.lossless())
+    np.testing.assert_array_equal(started(2, layout=PAIR).reset().obs[0], padded.lossless())
 
 
 def test_an_env_moves_to_its_next_layout_when_its_episode_ends():
@@ -74,6 +75,53 @@ def test_an_env_moves_to_its_next_layout_when_its_episode_ends():
     act(env, STAY)
     assert env.state["layout"].tolist() == [0, 1, 0]
     np.testing.assert_array_equal(act(env, STAY).obs, first[[1, 0, 0]])
+
+
+@pytest.mark.parametrize("observation", ["lossless", "features"])
+def test_random_layout_draws_one_for_each_episode_whatever_the_shard(observation):
+    options = {"layout": PAIR, "observation": observation, "horizon": 1}
+    starts = started(2, **options).observe().obs
+    whole = started(4, random_layout=True, **options)
+    shard = started(1, random_layout=True, first_env=3, **options)
+    drawn = []
+    for _ in range(200):
+        obs, layouts = act(whole, STAY).obs, whole.state["layout"].copy()
+        np.testing.assert_array_equal(obs, starts[layouts])
+        np.testing.assert_array_equal(act(shard, STAY).obs, obs[3:])
+        drawn.append(layouts)
+    for shares in np.mean(drawn, axis=0), np.mean(np.diff(drawn, axis=0) != 0, axis=0):
+        np.testing.assert_allclose(shares, 0.5, atol=0.12)
+
+
+def test_pictures_and_saved_files_follow_the_drawn_layout(tmp_path):
+    env, fixed = started(8, layout=PAIR, horizon=3, random_layout=True), started(2, layout=PAIR)
+    drawn = env.state["layout"].tolist()
+    for layout in (0, 1):
+        index = max(i for i in range(8) if drawn[i] == layout != i % 2)
+        np.testing.assert_array_equal(env.render(index), fixed.render(layout))
+    env.save(tmp_path / "run.npz")
+    assert_same(play(gpu_pz.load(tmp_path / "run.npz", "cpu"), 20)[-1], play(env, 20)[-1])
+
+
+def test_one_env_draws_its_layouts_from_its_seed():
+    env = overcooked_v0.parallel_env(layout=PAIR, random_layout=True)
+
+    def drawn(seed):
+        env.reset(seed=seed)
+        return env.batch.state["layout"].item()
+
+    assert [drawn(1), *map(drawn, [None] * 19)] == np.random.default_rng(1).integers(
+        2, size=20
+    ).tolist()
+
+
+def test_an_infinite_bonus_is_paid_and_can_be_saved():
+    env = started(layout="tutorial_3")
+    env.state["held"][0, 0] = Item(Kind.SOUP, Recipe(onions=1, tomatoes=2)).code
+    assert act(env, EAST, INTERACT).reward.tolist() == [[np.inf, np.inf]]
+    copy = pickle.loads(pickle.dumps(env))
+    np.testing.assert_array_equal(copy.render(), env.render())
+    assert act(copy, STAY).episode_return.tolist() == [[np.inf, np.inf]]
 
 
 def test_a_saved_or_pickled_batch_outlives_its_layout_file(tmp_path):
@@ -126,6 +174,12 @@ def test_no_state_within_the_declared_bounds_leads_outside_them(options):
     assert len({env.render(index).shape for index in range(6)}) == 1
 
 
+@pytest.mark.parametrize("options", [{}, {"observation": "features", "counter_goals": "all"}])
+def test_the_final_observation_of_a_first_reset_stays_within_the_tables(options):
+    plain, both = (started(2, layout=PAIR, final_obs=on, **options) for on in (False, True))
+    np.testing.assert_array_equal(act(both, EAST).final_obs, act(plain, EAST).obs)
+
+
 def test_the_largest_kitchen_can_be_crossed():
     rows = ["XPODS".ljust(32, "X"), "X1".ljust(31) + "X", *["X".ljust(31) + "X"] * 29, "X" * 32]
     env = started(layout="\n".join(rows))
@@ -147,11 +201,15 @@ def test_a_lone_chef_with_no_counter_or_pot_in_reach_has_features():
     ("options", "complaint"),
     [
         ({"layout": []}, "The list of layouts is empty"),
-        ({"layout": 3}, "A layout is a name, the path of a .layout file or a grid as text"),
+        ({"layout": 3}, "A layout is a name, the path of a .layout file, a grid as text or an"),
         ({"layout": ["XXPXX", "O 12O", "XDXSX"]}, "a grid as one string with a line for each row"),
         ({"layout": ["cramped_room", "XXPXX\nO12O\nXDXSX"]}, "layout[1]: Cannot use the layout"),
         ({"layout": ["cramped_room", SHIPPED["cramped_room_single"]]}, "layout[1] has 1 chefs"),
-        ({"layout": ["cramped_room"] * 10**6}, "20,000,000 cells; the limit is 131,072"),
+        ({"layout": ["cramped_room"] * 10**6}, "20,000,000 cells; the limit is 524,288"),
+        ({"random_layout": "yes"}, "random_layout must be True or False"),
+        ({"rew_shaping_params": 3}, "rew_shaping_params must be a dict, not 3"),
+        ({"rew_shaping_params": {"PLACEMENT_IN_POT_REW": 1}}, "needs the key 'DISH_PICKUP_REWARD'"),
+        ({"rew_shaping_params": {"PLACEMENT_IN_POT_RWE": 1}}, "Unknown key in rew_shaping_params"),
         ({"horizon": 0}, "horizon must be from 1"),
         ({"old_dynamics": "no"}, "old_dynamics must be True or False"),
         ({"reward_shaping": float("nan")}, "reward_shaping must be finite"),

@@ -2,19 +2,23 @@ import ast
 import json
 import os
 import re
+import sys
+from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpu_pz.envs._overcooked.grid import MAX_SIDE
 from gpu_pz.envs._overcooked.layout import DIRECTIONS, RECIPES
-from gpu_pz.envs._overcooked.reader import CLASSIC, MAX_BYTES, parse_layout, read_layout
+from gpu_pz.envs._overcooked.reader import parse_layout, read_layout
+from gpu_pz.envs._overcooked.sources import CLASSIC, MAX_BYTES
 from gpu_pz.envs._overcooked.values import LayoutError
 from tests.originals import overcooked as original
 
-READABLE = [name for name in original.SHIPPED if name != "tutorial_3"]
 GRID = "XXPXX\nO  2T\nX1  X\nXDXSX"
+JAXMARL_GRID = "WWPWW\nOA AO\nW   W\nWBWXW"
 TEXT = '''{
     "grid": """XXPXX
                O  2T
@@ -55,9 +59,11 @@ def room(width, height):
     )
 
 
-@pytest.mark.parametrize("name", READABLE)
+@pytest.mark.parametrize("name", original.SHIPPED)
 def test_a_shipped_layout_means_what_it_means_in_the_original(name):
-    layout, game = read(original.SHIPPED[name]), original.Original(name)
+    layout, game = read(name), original.Original(name)
+    assert layout == read(original.SHIPPED[name]) == read(original.gridworld(name))
+    game.use_own_recipes()
     for (x, y), terrain in layout.grid.terrain.items():
         assert " PXOTDS"[terrain] == game.mdp.terrain_mtx[y][x]
     assert (layout.grid.width, layout.grid.height) == game.mdp.shape
@@ -67,11 +73,6 @@ def test_a_shipped_layout_means_what_it_means_in_the_original(name):
         theirs = original.Recipe(["onion"] * recipe.onions + ["tomato"] * recipe.tomatoes)
         assert layout.menu.rewards[recipe] == game.mdp.get_recipe_value(game.state, theirs)
         assert layout.menu.times[recipe] == theirs.time
-
-
-def test_the_one_shipped_layout_that_holds_code_is_refused_with_the_cause():
-    with pytest.raises(LayoutError, match=r"tutorial_3.layout: line 12: .float\('inf'\). is code"):
-        read(original.SHIPPED["tutorial_3"])
 
 
 @pytest.mark.parametrize("name", CLASSIC)
@@ -114,6 +115,52 @@ def test_a_bare_grid_orders_every_soup_as_in_the_original(tmp_path):
     assert read(GRID).menu.rewards == read(GRID).menu.times == dict.fromkeys(RECIPES, 20)
 
 
+@pytest.mark.parametrize(
+    "drawn",
+    [
+        JAXMARL_GRID,
+        f"\n{JAXMARL_GRID}\n",
+        "WWPWW / OA AO / W   W / WBWXW",
+        "XXPXX/O1 2O/X   X/XDXSX",
+    ],
+)
+def test_jaxmarls_letters_and_rows_on_one_line_draw_the_same_cramped_room(drawn):
+    layout, classic = read(drawn), read("cramped_room")
+    assert layout.grid == classic.grid
+    assert [chef.position for chef in layout.start.chefs] == [(1, 1), (3, 1)]
+    assert (layout.menu == classic.menu) == ("W" in drawn)
+    assert read(read_layout(drawn)[1]) == layout
+
+
+def test_a_path_may_start_at_home_and_a_file_comes_before_a_shipped_name(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "bottleneck").write_text(TEXT)
+    assert read("~/bottleneck") == read(Path("~/bottleneck")) == read("bottleneck") == read(TEXT)
+
+
+def test_without_the_package_a_shipped_name_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "overcooked_ai_py", None)
+    with pytest.raises(LayoutError, match="not installed: pip install --no-deps overcooked-ai"):
+        read("bottleneck")
+    with pytest.raises(LayoutError, match="Did you mean 'counter_circuit_o_1order'"):
+        read("counter_circuit")
+
+
+def test_a_gridworld_brings_its_own_settings_whichever_was_made_last():
+    changes = {"start_all_orders": [ONION], "start_bonus_orders": [ONION], "order_bonus": 3}
+    mdp = original.gridworld("cramped_room", cook_time=np.int64(4), delivery_reward=7, **changes)
+    with_soup = original.gridworld("tutorial_1")
+    original.gridworld("long_cook_time")
+    mdp.start_player_positions = mdp.start_player_positions[::-1]
+    grid = "XXPXX\nO  1O\nX2  X\nXDXSX"
+    assert read(mdp) == read(with_entries(grid=grid, cook_time=4, delivery_reward=7, **changes))
+    assert read(with_soup) == read("tutorial_1")
+    del mdp.recipe_config
+    with pytest.raises(LayoutError, match="Give the path of its"):
+        read(mdp)
+
+
 BROKEN = [
     (GRID.replace("X1  X", "X1 X"), "row 3 of the grid, 'X1 X', is 4 wide, but row 1 is 5"),
     (GRID.replace("O  2T", "O Q2T"), "row 2 of the grid, 'O Q2T', has 'Q' in column 3"),
@@ -139,7 +186,25 @@ BROKEN = [
     (with_entries(cook_time=2.5), "cook_time must be a whole number"),
     (with_entries(onion_time=100, tomato_time=1), "for onion, onion, onion must be a number"),
     (with_entries(delivery_reward=0), "delivery_reward is 0, which Overcooked-AI takes for"),
-    (with_entries(order_bonus=float("inf")), "'Infinity' is code"),
+    (with_entries(order_bonus=float("nan")), "'NaN' is code"),
+    (with_entries(delivery_reward=float("inf")), "to 1,000,000,000, not inf"),
+    (TEXT.replace("9", "float('9')"), "is code"),
+    (
+        with_entries(order_bonus=float("inf"), delivery_reward=-1, start_bonus_orders=[ONION]),
+        "every soup must be worth more than 0",
+    ),
+    (with_entries(Cook_Time=3), "Did you mean 'cook_time'?"),
+    (
+        JAXMARL_GRID.replace("B", "D"),
+        "mixes Overcooked-AI's D with JaxMARL's A, W, and is ambiguous",
+    ),
+    (GRID.replace("1", "A"), "X is a counter in the first and a serving hatch in the second"),
+    (JAXMARL_GRID.replace("AO", "A1"), "an ingredient of OvercookedV2"),
+    (JAXMARL_GRID.replace("AO", "AR"), "has 'R' in column 5. A grid is made of W (counter)"),
+    (JAXMARL_GRID.replace("X", "W"), "no serving hatch (X)"),
+    (JAXMARL_GRID.replace("A", " "), "has 0 chefs (A)"),
+    (JAXMARL_GRID.replace(" ", "A"), "has 6 chefs (A)"),
+    (JAXMARL_GRID.replace("W   W", "A   W"), "is open to the outside"),
     (with_entries(onion_value=3), "or both onion_value and tomato_value"),
     (with_entries(cook_time=3, recipe_times=[]), "it has cook_time and recipe_times"),
     (with_entries(recipe_values=[3]), "recipe_values has 1 entries and start_all_orders has 0"),
@@ -162,7 +227,7 @@ BROKEN = [
     (with_start(soup([2, 0], _cooking_tick=3)), "Give cooking_tick the same value"),
     (with_start(soup([2, 0], cooking_tick=3, cook_time=7)), "cooks for 20 steps"),
     ("cramped_rom", "Did you mean 'cramped_room'?"),
-    ("counter_circuit", "Did you mean 'counter_circuit_o_1order'?"),
+    ("botleneck", "Did you mean 'bottleneck'?"),
     ("missing/kitchen.layout", "neither a file nor a known name"),
 ]
 
@@ -234,7 +299,7 @@ def places(value):
 
 @pytest.mark.filterwarnings("ignore:invalid escape sequence")
 @fuzz
-@given(st.sampled_from([GRID, TEXT, RICH]), st.data())
+@given(st.sampled_from([GRID, JAXMARL_GRID, TEXT, RICH]), st.data())
 def test_damaged_text_is_read_or_refused_and_never_crashes(text, data):
     for _ in range(data.draw(st.integers(1, 3))):
         start = data.draw(st.integers(0, len(text)))

@@ -8,7 +8,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from gpu_pz.envs._overcooked.reader import CLASSIC
+from gpu_pz.envs._overcooked.sources import CLASSIC
 from tests.helpers import make
 from tests.originals.overcooked import SHIPPED, Original, ScriptedChefs
 
@@ -103,6 +103,7 @@ def play_beside_the_original(layouts, horizon, expected_obs, device="cpu", **opt
         **options,
     )
     options.pop("observation", None)
+    options.pop("outer_shape", None)
     first, games = env.reset(seed=0), []
     for index, layout in enumerate(layouts):
         game = Original(layout, horizon=horizon, **options)
@@ -154,7 +155,7 @@ def test_other_numbers_of_chefs_play_as_in_the_original(chefs, names, device):
     assert play_beside_the_original(layouts, 100, lossless_for_any_number, device).sum() >= 4
 
 
-@pytest.mark.parametrize("counter_goals", [(), "all"])
+@pytest.mark.parametrize("counter_goals", [pytest.param((), marks=pytest.mark.thorough), "all"])
 def test_the_features_are_the_originals(counter_goals, device):
     layouts = shipped(*CLASSIC, "counter_circuit") + [random_kitchen(seed) for seed in range(8)]
     served = play_beside_the_original(

@@ -6,16 +6,17 @@ Debug builds check every index that the rules use.
 import contextlib
 import functools
 import itertools
+import traceback
 
 import numpy as np
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import HealthCheck, Phase, assume, given, settings
 from hypothesis import strategies as st
 
-from gpu_pz._program import Program
+from gpu_pz._codegen.program import Program
 from gpu_pz._registry import BUILT_IN, default_options, spec_of
-from gpu_pz._storage import check_values
-from tests.helpers import assert_same, make
+from gpu_pz._runtime.storage import check_values
+from tests.helpers import ROOT, assert_same, make
 
 pytestmark = pytest.mark.usefixtures("debug_build")
 
@@ -65,45 +66,71 @@ def play_safely(env, steps):
             check_values(item, storage.read(key))
 
 
+def assert_is_a_refusal(error, options):
+    """It was raised on purpose, and names the option. One from NumPy's or Python's own is not."""
+    last = traceback.extract_tb(error.__traceback__)[-1]
+    assert last.filename.startswith(str(ROOT / "gpu_pz")), (options, error)
+    assert last.line.startswith("raise "), (options, error)
+    assert any(name in str(error) for name in options), (options, error)
+
+
 def make_unless_refused(game, options, may_compile):
+    """Also None for a game that would need a compile."""
     try:
         spec = spec_of(game, options)
-        if may_compile or Program(spec).source == usual_source(game):
-            return make(spec, NUM_ENVS, global_state=True)
+        source = Program(spec).source
     except (ValueError, TypeError) as error:
-        reason = str(error)
-    else:
+        assert_is_a_refusal(error, options)
         return None
-    assert len(reason.split()) > 3, options
+    if may_compile or source == usual_source(game):
+        return make(spec, NUM_ENVS, global_state=True)
     return None
+
+
+def play_drawn_options(game, examples, play, may_compile):
+    """Hypothesis draws until it has played that many games, or has run out of options."""
+    played = []
+
+    @settings(max_examples=examples, phases=[Phase.generate], suppress_health_check=HealthCheck)
+    @given(options_of(game))
+    def draw_and_play(options):
+        env = make_unless_refused(game, options, may_compile)
+        assume(env)
+        play(env)
+        played.append(options)
+
+    draw_and_play()
+    usual = default_options(game)
+    assert any(options != {name: usual[name] for name in options} for options in played)
+
+
+def play_from_the_start(env):
+    env.reset(seed=0)
+    play_safely(env, 10)
 
 
 @pytest.mark.parametrize("game", BUILT_IN)
 def test_a_mistake_in_any_option_is_refused_with_a_reason_or_does_no_harm(game):
-    for name, value in itertools.product(default_options(game), MISTAKES):
+    mistakes = list(itertools.product(default_options(game), MISTAKES))
+    played = 0
+    for name, value in mistakes:
         if env := make_unless_refused(game, {name: value}, may_compile=False):
             env.reset(seed=0)
             play_safely(env, 2)
+            played += 1
+    assert 0 < played < len(mistakes) / 2
 
 
 @pytest.mark.parametrize("game", BUILT_IN)
-@settings(max_examples=15, phases=[Phase.generate])
-@given(data=st.data())
-def test_any_options_are_refused_or_give_a_game_that_plays(game, data):
-    options = data.draw(options_of(game))
-    if env := make_unless_refused(game, options, may_compile=False):
-        env.reset(seed=0)
-        play_safely(env, 10)
+def test_any_options_are_refused_or_give_a_game_that_plays(game):
+    play_drawn_options(game, 5, play_from_the_start, may_compile=False)
 
 
 @pytest.mark.thorough
 @pytest.mark.parametrize("game", BUILT_IN)
-@settings(max_examples=4, phases=[Phase.generate])
-@given(data=st.data())
-def test_options_that_change_the_kernel_give_a_game_that_plays_from_any_state(game, data):
-    options = data.draw(options_of(game))
-    if env := make_unless_refused(game, options, may_compile=True):
-        play_from_odd_snapshots(env, seed=0, tries=20)
+def test_options_that_change_the_kernel_give_a_game_that_plays_from_any_state(game):
+    play = functools.partial(play_from_odd_snapshots, seed=0, tries=20)
+    play_drawn_options(game, 4, play, may_compile=True)
 
 
 def anywhere_within(field, shape, rng):

@@ -7,7 +7,8 @@ import pytest
 from pettingzoo.test import api_test, parallel_api_test
 
 import gpu_pz
-from gpu_pz._program import Variant
+from gpu_pz._codegen.program import Variant
+from gpu_pz._make import make_variant
 from gpu_pz._registry import spec_of
 from gpu_pz._timestep import flatten
 from gpu_pz.envs import smax_v0
@@ -180,9 +181,10 @@ def test_smacv2_starts_mirror_the_types_and_either_mirror_or_surround():
     assert shares == pytest.approx([0.5, 0.25, 0.25], abs=0.03)
 
 
+@pytest.mark.usefixtures("debug_build")
 def test_conic_observations_sort_two_units_into_each_section_and_continuous_actions_aim():
     places = {1: (16, 16), 0: (17, 17), 2: (18, 16.1), 3: (19, 16.1), 4: (20, 16.1), 5: (15.9, 12)}
-    env, ts = staged(places, observation_type="conic", action_type="continuous", _variant=DEBUG)
+    env, ts = staged(places, observation_type="conic", action_type="continuous")
     seen = ts.obs[0, 1, :-10].reshape(32, 2, 13)
     assert np.argwhere(seen[..., 0]).tolist() == [[7, 0], [16, 0], [16, 1]]
     assert seen[16, :, 1] * 9 == pytest.approx([2, 3])
@@ -197,10 +199,8 @@ def test_conic_observations_sort_two_units_into_each_section_and_continuous_acti
 def test_a_large_battle_is_the_same_whichever_way_its_units_are_shared_out():
     spec = spec_of("smax_v0", {"map_name": "10m_vs_11m", "heuristic_enemy": True})
     assert spec.cooperative
-    together = gpu_pz.make(spec, 2, device="cpu", _variant=Variant(debug=True, backwards=True))
-    alone = gpu_pz.make(
-        dataclasses.replace(spec, cooperative=False), 2, device="cpu", _variant=DEBUG
-    )
+    together = make_variant(Variant(debug=True, backwards=True), spec, 2, device="cpu")
+    alone = make_variant(DEBUG, dataclasses.replace(spec, cooperative=False), 2, device="cpu")
     together.reset(seed=0)
     alone.reset(seed=0)
     ends = 0
@@ -215,7 +215,7 @@ def test_a_large_battle_is_the_same_whichever_way_its_units_are_shared_out():
 def test_no_state_within_the_fields_bounds_indexes_outside_an_array():
     options = {"map_name": "10m_vs_11m", "heuristic_enemy": True}
     spec = dataclasses.replace(spec_of("smax_v0", options), cooperative=False)
-    env, rng = gpu_pz.make(spec, 50, device="cpu", _variant=DEBUG), np.random.default_rng(0)
+    env, rng = make_variant(DEBUG, spec, 50, device="cpu"), np.random.default_rng(0)
     env.reset(seed=0)
     for name, field in spec.state.items():
         low, high = field.low or 0, 9 if field.high is None else field.high

@@ -7,8 +7,8 @@ import pytest
 from pettingzoo.test import parallel_api_test
 
 import gpu_pz
+from gpu_pz._codegen.schema import Schema
 from gpu_pz._registry import default_options, spec_of
-from gpu_pz._schema import Schema
 from gpu_pz.envs import tag_continuous_v0
 from gpu_pz.testing import check_env
 from tests.cuda.test_sanitized_kernels import keep_launches

@@ -20,6 +20,8 @@ def drop_in(env_id):
 
 def _aim(world, index, agent):
     """Where an agent goes to make things happen: adversaries to prey, the others to landmarks."""
+    if (held := getattr(agent, "holding", None)) is not None:
+        return world.agents[world.num_collectors + held].state.p_pos
     prey = [other for other in world.agents if not getattr(other, "adversary", False)]
     targets = prey if getattr(agent, "adversary", False) else world.landmarks
     return targets[index % len(targets)].state.p_pos if targets else np.zeros(2)
@@ -55,6 +57,8 @@ def assert_same(ours, theirs, where=""):
         assert isinstance(ours, tuple), where
         for index, pair in enumerate(zip(ours, theirs, strict=True)):
             assert_same(*pair, f"{where}[{index}]")
+    elif theirs is None:
+        assert ours is None, where
     else:
         assert np.shape(ours) == np.shape(theirs), where
         assert np.asarray(ours).dtype.kind == np.asarray(theirs).dtype.kind, where

@@ -1,6 +1,5 @@
 """Overcooked-AI 1.1.0 as an oracle, and scripted chefs that cook in it."""
 
-import ast
 import sys
 import types
 from collections import deque
@@ -13,16 +12,41 @@ import pytest
 # The package registers itself with the old `gym` on import, and uses a name that NumPy 2 dropped.
 np.Inf = np.inf  # noqa: NPY201
 with pytest.MonkeyPatch.context() as patch:
-    stub = types.SimpleNamespace(register=lambda **_: None)
+    stub = types.SimpleNamespace(register=lambda **_: None, Env=object)
     for name in ("gym", "gym.envs", "gym.envs.registration"):
         patch.setitem(sys.modules, name, stub)
+    from overcooked_ai_py.agents.agent import GreedyHumanModel
     from overcooked_ai_py.mdp.actions import Action, Direction
+    from overcooked_ai_py.mdp.overcooked_env import OvercookedEnv  # noqa: F401
     from overcooked_ai_py.mdp.overcooked_mdp import OvercookedGridworld, OvercookedState, Recipe
-    from overcooked_ai_py.planning.planners import MotionPlanner
+    from overcooked_ai_py.planning.planners import (
+        NO_COUNTERS_PARAMS,
+        MediumLevelActionManager,
+        MotionPlanner,
+    )
     from overcooked_ai_py.static import LAYOUTS_DIR
 
 SHIPPED = {path.stem: path for path in sorted(Path(LAYOUTS_DIR).glob("*.layout"))}
 STAY, INTERACT = 4, 5
+
+
+def gridworld(name, **changes):
+    Recipe.configure({})  # It reads a layout's start state before it has set up any recipes.
+    return OvercookedGridworld.from_layout_name(name, **changes)
+
+
+def greedy_chefs(mdp):
+    planner = MediumLevelActionManager(mdp, NO_COUNTERS_PARAMS)
+    chefs = [GreedyHumanModel(planner) for _ in range(2)]
+    for index, chef in enumerate(chefs):
+        chef.set_agent_index(index)
+    return chefs
+
+
+def keep_planners_in(folder, monkeypatch):
+    """`OvercookedEnv` and the planners would write pickles into the installed package."""
+    for module in ("planning.planners", "data.planners"):
+        monkeypatch.setattr(sys.modules[f"overcooked_ai_py.{module}"], "PLANNERS_DIR", str(folder))
 
 
 class OldDynamics(OvercookedGridworld):
@@ -42,15 +66,15 @@ class Original:
     """One game of the original. `layout` is the name of a layout that it ships, or a dict."""
 
     def __init__(self, layout, *, old_dynamics=False, horizon=400, counter_goals=(), num_pots=2):
-        entries = (
-            ast.literal_eval(SHIPPED[layout].read_text()) if isinstance(layout, str) else layout
-        )
-        entries = dict(entries)
-        rows = [row.strip() for row in entries.pop("grid").split("\n")]
-        start = entries.pop("start_state", None)
-        self.mdp = OvercookedGridworld.from_grid(rows, entries)
-        if start is not None:
-            self.mdp.start_state = OvercookedState.from_dict(start)
+        if isinstance(layout, str):
+            self.mdp = gridworld(layout)
+        else:
+            entries = dict(layout)
+            rows = [row.strip() for row in entries.pop("grid").split("\n")]
+            start = entries.pop("start_state", None)
+            self.mdp = OvercookedGridworld.from_grid(rows, entries)
+            if start is not None:
+                self.mdp.start_state = OvercookedState.from_dict(start)
         if old_dynamics:
             self.mdp.__class__ = OldDynamics
         self.old_dynamics, self.horizon, self.num_pots = old_dynamics, horizon, num_pots
@@ -83,7 +107,7 @@ class Original:
 
     @cached_property
     def planners(self):
-        # Its MediumLevelActionManager would write a pickle into the installed package.
+        # Its own way to get a planner would write a pickle into the installed package.
         goals = self.counter_goals
         goals = self.mdp.get_counter_locations() if goals == "all" else list(goals)
         return types.SimpleNamespace(motion_planner=MotionPlanner(self.mdp, goals))

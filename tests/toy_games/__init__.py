@@ -75,3 +75,46 @@ def echo(continuous=False):
         state={"heard": Field((2, 3))},
         time_limit=10,
     )
+
+
+def recall(delay=4):
+    """An agent sees a cue of -1 or 1 at first, and `delay` steps later earns 1 for naming it."""
+    return Spec(
+        name="recall",
+        rules=HERE / "recall.cuh",
+        teams=[Team("agent", ["agent"], _box(2), spaces.Discrete(2))],
+        state={"cue": Field((), np.int32, 0, 1)},
+        constants={"DELAY": delay},
+    )
+
+
+def two_step():
+    """The game of Rashid et al. (2018). The first agent picks a sure 7, or a game of 0, 1, 1, 8.
+
+    An agent observes the stage and itself, one-hot.
+    """
+    return Spec(
+        name="two_step",
+        rules=HERE / "two_step.cuh",
+        teams=[Team("pair", ["first", "second"], _box(5), spaces.Discrete(2))],
+        state={"stage": Field((), np.int32, 0, 2)},
+    )
+
+
+def spot(time_limit=3, side=36):
+    """An agent earns 1 for naming the lit quarter of a frame. A second frame has `steps`."""
+    return Spec(
+        name="spot",
+        rules=HERE / "spot.cuh",
+        teams=[
+            Team(
+                "agent",
+                ["agent"],
+                spaces.Box(0, 255, (2, side, side), np.uint8),
+                spaces.Discrete(4),
+            )
+        ],
+        state={"corner": Field((), np.int32, 0, 3)},
+        constants={"SIDE": side},
+        time_limit=time_limit,
+    )

@@ -4,10 +4,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gpu_pz._learning.advantages import lambda_returns
 from gpu_pz.train import Trainer
-from gpu_pz.train._advantages import lambda_returns
 from tests.toy_games import survivors
-from tests.train.brief import BRIEF
+from tests.train.brief import BRIEF, values_and_returns
 
 YES, NO = True, False
 
@@ -75,12 +75,11 @@ def test_returns_are_the_weighted_mean_of_n_step_returns(steps, gamma, gae_lambd
 def test_a_time_limit_bootstraps_from_the_last_observation_and_not_the_next_episodes(critic):
     settings = BRIEF | {"num_envs": 32, "rollout_steps": 4, "gamma": 0.5, "gae_lambda": 1}
     trainer = Trainer(survivors(time_limit=2), critic=critic, **settings)
-    keeper, rollout = trainer._learners[0], trainer._rollout
+    keeper, rollout = trainer._cohort.learners[0], trainer._cohort.rollout
     # Values a state at ten times its step count, which both kinds of input begin with.
-    width = 4 if critic == "central" else 1
-    keeper.critic.forward = lambda rows: 10 * rows[:, :1].expand(-1, width)
-    rollout.collect(torch.Generator().manual_seed(0))
-    values, returns = keeper.values_and_returns(rollout)
+    keeper.critic.values = lambda rows, wanted: 10 * rows[..., :1] * wanted
+    rollout.collect(trainer._cohort._draws)
+    values, returns = values_and_returns(trainer)
 
     after = rollout.after
     out_of_time = after.truncated[1, :, 0] & ~after.terminated[1, :, 0]

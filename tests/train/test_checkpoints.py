@@ -5,7 +5,8 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from gpu_pz.train import Policy, Trainer, _runs, evaluate, train
+from gpu_pz.train import Policy, Trainer, evaluate, train
+from gpu_pz.train._runs.cohort import Cohort
 from tests.toy_games import echo, nim, survivors
 from tests.train.brief import BRIEF, finished, weights
 
@@ -15,7 +16,7 @@ QUIET = {"episodes": 4, "progress": False}
 @pytest.fixture(autouse=True)
 def no_pictures(monkeypatch):
     """They take longer than the training. The command's tests look at one."""
-    monkeypatch.setattr(_runs, "draw_curves", lambda *_: None)
+    monkeypatch.setattr("gpu_pz.train._runs.experiment.draw_curves", lambda *_: None)
 
 
 @pytest.fixture
@@ -25,14 +26,14 @@ def checkpoint(tmp_path):
 
 
 def during_update(monkeypatch, number, action):
-    update, calls = Trainer._update, itertools.count(1)
+    update, calls = Cohort.advance, itertools.count(1)
 
     def interrupted(trainer):
         if next(calls) == number:
             action()
         return update(trainer)
 
-    monkeypatch.setattr(Trainer, "_update", interrupted)
+    monkeypatch.setattr(Cohort, "advance", interrupted)
 
 
 def logged(folder, name):
@@ -65,20 +66,21 @@ def test_a_signal_saves_the_run_and_it_resumes_without_being_told_its_settings(
 ):
     how = {"seeds": 3, "opponents": {"runners": checkpoint}, **QUIET, **BRIEF}
     unbroken, out, handler = train(survivors(), **how), tmp_path / "run", signal.getsignal(stop)
+    monkeypatch.setattr("gpu_pz.train._runs.turns.most_at_once", lambda *_: 1)
     during_update(monkeypatch, 6, lambda: signal.raise_signal(stop))
     with pytest.raises(KeyboardInterrupt, match=r"after 128 steps, saved in .*seed_1"):
         train(survivors(), out=out, **how)
     assert signal.getsignal(stop) == handler
 
     checkpoint.unlink()
-    resumed = train(survivors(), out=out, resume=True, seeds=3, device="cpu", **QUIET)
+    resumed = train(survivors(), out=out, resume=True, device="cpu", **QUIET)
     for found, expected in zip(resumed.runs, unbroken.runs, strict=True):
         assert (found.history, found.evaluation) == (expected.history, expected.evaluation)
         assert weights(Policy.load(found.checkpoint)) == weights(expected.policy)
 
 
 def test_a_crashed_run_resumes_from_its_last_timed_checkpoint(tmp_path, monkeypatch):
-    monkeypatch.setattr(_runs, "_SECONDS_BETWEEN_CHECKPOINTS", -1)
+    monkeypatch.setattr("gpu_pz.train._runs.loop._SECONDS_BETWEEN_CHECKPOINTS", -1)
     during_update(monkeypatch, 3, lambda: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         train(nim(), out=tmp_path, **QUIET, **BRIEF)
@@ -158,7 +160,7 @@ def test_a_cut_off_checkpoint_is_named_as_such(checkpoint, kept):
 @pytest.mark.parametrize(
     ("contents", "message"),
     [
-        ({"gpu_pz.checkpoint": 2}, "format 2, from a newer gpu_pz"),
+        ({"gpu_pz.checkpoint": 3}, "format 3, from a newer gpu_pz"),
         ({"gpu_pz.checkpoint": 1}, "not a checkpoint"),
         ({"weight": torch.zeros(2)}, "not a checkpoint"),
     ],

@@ -8,7 +8,7 @@ import torch
 import gpu_pz
 from gpu_pz._registry import BUILT_IN
 from gpu_pz.train import Trainer, evaluate, train
-from gpu_pz.train._evaluation import Estimate
+from gpu_pz.train._runs.evaluation import Estimate
 from tests.toy_games import echo, nim, survivors
 from tests.train.brief import BRIEF, finished, weights
 
@@ -61,10 +61,10 @@ def test_every_game_trains_with_its_own_settings(env_id):
 @pytest.mark.parametrize("game", [nim(), survivors()], ids=["waiting", "gone"])
 def test_the_actions_of_agents_who_are_not_acting_do_not_reach_the_update(game):
     clean, spoiled = (Trainer(game, **BRIEF) for _ in "ab")
-    rollout, collect = spoiled._rollout, spoiled._rollout.collect
+    rollout, collect = spoiled._cohort.rollout, spoiled._cohort.rollout.collect
 
-    def collect_and_spoil(generator):
-        collect(generator)
+    def collect_and_spoil(draws):
+        collect(draws)
         idle = ~rollout.before.acting
         assert idle.any()
         rollout.actions[idle], rollout.log_probs[idle] = 1000, math.nan
@@ -101,7 +101,7 @@ def test_a_frozen_opponent_plays_and_does_not_change():
 
 def test_an_annealed_parameter_reaches_the_rules_and_is_the_games_own_in_evaluation():
     trainer = Trainer(survivors(), anneal={"wage": (4, 2)}, anneal_fraction=0.5, **BRIEF)
-    wages = [trainer._rollout.after.reward.max().item() for _ in trainer]
+    wages = [trainer._cohort.rollout.after.reward.max().item() for _ in trainer]
     assert wages == [figures["anneal/wage"] for figures in trainer.history] == [4, 3, 2, 2]
     result = evaluate(trainer.policy, episodes=10)
     assert result.returns["keeper"] == result.length
@@ -158,8 +158,8 @@ def test_evaluation_counts_each_episode_once_however_long_it_is():
 def test_evaluation_reports_the_info_of_each_episodes_own_last_step():
     policy = Trainer(survivors(), **BRIEF).policy
     for seat in policy._seats.values():
-        seat.actor.network.weights[-1].data.zero_()
-    policy._seats["keeper"].actor.network.biases[-1].data[2] = 100
+        seat.actor.network.parts()[-3].zero_()
+    policy._seats["keeper"].actor.network.parts()[-2][0, 2] = 100
     result = evaluate(policy, survivors(time_limit=30), opponents={"runners": "random"})
     # The keeper plays 2, and one to three runners play 1 to leave.
     assert 3 / 4 < result.final_info["played"].mean < 5 / 4

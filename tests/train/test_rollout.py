@@ -5,7 +5,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from gpu_pz._timestep import flatten
 from gpu_pz.train import Trainer
 from tests.toy_games import echo, nim, survivors
-from tests.train.brief import BRIEF, finished
+from tests.train.brief import BRIEF, finished, weights
+from tests.train.fused_cases import on_torch
 
 GAMES = pytest.mark.parametrize(
     ("game", "opponents"),
@@ -47,24 +48,23 @@ def test_the_check_for_host_waits_notices_them(wait):
 
 
 @GAMES
-def test_nothing_in_a_rollout_waits_for_the_host(game, opponents):
-    rollout = Trainer(game, opponents=opponents, **BRIEF)._rollout
-    rollout.collect(torch.Generator())
-    with Operations() as operations:
-        rollout._play()
-    assert torch.ops.aten.relu_.default in operations.seen
+def test_nothing_in_an_iteration_waits_for_the_host(game, opponents):
+    cohort = Trainer(game, opponents=opponents, **BRIEF)._cohort
+    with on_torch(), Operations() as operations:
+        cohort.advance()
+    assert torch.ops.aten.linalg_vector_norm.default in operations.seen
     assert list(filter(cannot_be_captured, operations.seen)) == []
 
 
-def test_all_that_a_captured_rollout_reads_and_writes_stays_in_place():
+def test_all_that_a_captured_iteration_reads_and_writes_stays_in_place():
     trainer = Trainer(survivors(), anneal={"wage": (1, 0)}, **BRIEF)
 
     def addresses():
-        rollout = trainer._rollout
+        rollout = trainer._cohort.rollout
         arrays = [*flatten(rollout.buffer).values(), rollout.actions, rollout.log_probs]
         arrays += [*rollout._noise, trainer.env.params["wage"]]
-        for seat in trainer.policy._seats.values():
-            arrays += seat.actor.state_dict().values()
+        for learner in trainer._cohort.learners:
+            arrays += learner.state_dict().values()
         return [array.data_ptr() for array in arrays]
 
     before = addresses()
@@ -78,7 +78,7 @@ def test_the_buffer_holds_what_the_env_gives_for_the_recorded_actions(game, oppo
     twin = trainer.policy.make_env(BRIEF["num_envs"], device=device, arrays="torch", final_obs=True)
     latest = twin.reset(seed=3)
     for _ in trainer:
-        rollout = trainer._rollout
+        rollout = trainer._cohort.rollout
         assert torch.equal(rollout.before.obs[0], latest.obs)
         expected = twin.rollout(rollout.actions)
         torch.testing.assert_close(flatten(rollout.after), flatten(expected), atol=0, rtol=0)
@@ -86,17 +86,16 @@ def test_the_buffer_holds_what_the_env_gives_for_the_recorded_actions(game, oppo
 
 
 @GAMES
-def test_a_replayed_graph_plays_as_plain_steps_do(game, opponents, gpu):
+def test_a_replayed_graph_trains_as_plain_iterations_do(game, opponents, gpu):
     replayed, plain = (Trainer(game, opponents=opponents, **BRIEF | {"device": gpu}) for _ in "ab")
-    plain._rollout._play_as_graph = plain._rollout._play
-    for _ in zip(replayed, plain, strict=True):
-        for name in ("actions", "log_probs"):
-            found, expected = (getattr(run._rollout, name) for run in (replayed, plain))
-            torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
-    assert replayed._rollout.graph is not None
+    plain._cohort.replayer = lambda work: work()
+    for found, expected in zip(replayed, plain, strict=True):
+        assert found == pytest.approx(expected, abs=1e-4)
+    assert weights(replayed.policy) == pytest.approx(weights(plain.policy), abs=1e-4)
+    assert replayed._cohort.replayer._graph is not None
 
     torch.cuda.set_sync_debug_mode("error")
     try:
-        plain._rollout._play()
+        plain._cohort.advance()
     finally:
         torch.cuda.set_sync_debug_mode("default")

@@ -6,7 +6,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from gpu_pz.wrappers import ParallelEnv
-from gpu_pz.wrappers._gymnasium_env import GymnasiumEnv
+from gpu_pz.wrappers._gymnasium.env import GymnasiumEnv
 
 OURS = "gpu_pz:gpu_pz/CartPole-v1"
 

@@ -18,7 +18,7 @@ import gpu_pz
 from gpu_pz import _registry
 from gpu_pz.envs import cartpole_v1, simple_tag_v4
 from gpu_pz.wrappers import AECEnv, BatchedParallelEnv, ParallelEnv
-from gpu_pz.wrappers._dropin import drop_in
+from gpu_pz.wrappers._pettingzoo.dropin import drop_in
 from tests.toy_games import echo, nim, survivors
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:pettingzoo.test")
@@ -186,15 +186,15 @@ def test_actions_must_be_a_dict_of_the_right_agents(form):
     ("form", "actions"),
     [(ParallelEnv, STAY), (AECEnv, 0), (BatchedParallelEnv, {agent: [0] for agent in STAY})],
 )
-def test_calls_before_reset_or_after_close_say_what_to_do(form, actions):
+def test_calls_before_reset_or_after_closing_the_batch_say_what_to_do(form, actions):
     env = form(survivors())
     for call in (env.state, lambda: env.step(actions)):
         with pytest.raises(RuntimeError, match=r"Call reset\(\)"):
             call()
-    started(env).close()
+    started(env).batch.close()
     env.close()
     with pytest.raises(RuntimeError, match="closed"):
-        env.step(actions)
+        env.state()
 
 
 def test_stepping_past_the_end_is_harmless():

@@ -9,7 +9,9 @@ from PIL import Image
 from tests.helpers import ROOT
 
 
-@pytest.mark.parametrize("game", ["cartpole", "simple_tag", "overcooked"])
+@pytest.mark.parametrize(
+    "game", ["cartpole", "simple_tag", pytest.param("overcooked", marks=pytest.mark.thorough)]
+)
 def test_an_example_runs_briefly(game, tmp_path, monkeypatch, capsys):
     gif = tmp_path / "episode.gif"
     monkeypatch.setattr(sys, "argv", ["example", "--steps", "1", "--gif", str(gif)])

@@ -17,7 +17,7 @@ from numpy.testing import assert_array_equal
 import gpu_pz
 from gpu_pz._registry import BUILT_IN
 from gpu_pz.wrappers import GpuVectorEnv
-from gpu_pz.wrappers._slots import _mask_layout
+from gpu_pz.wrappers._shared.slots import _mask_layout
 from tests.cuda.tools.worker import on_stub_driver
 from tests.toy_games import echo, nim, survivors
 from tests.wrappers.vector_tools import (

@@ -7,8 +7,8 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 from pettingzoo.utils import wrappers
 
-from gpu_pz.wrappers._aec import AECEnv
-from gpu_pz.wrappers._one_env import Infos
+from gpu_pz.wrappers._pettingzoo.aec import AECEnv
+from gpu_pz.wrappers._pettingzoo.one_env import Infos
 
 
 class HanabiAEC(AECEnv):

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_pz._canvas import Canvas, Color, Palette, Point, faded, mix
-from gpu_pz.envs._mpe.scene import Disc, Scene
+from gpu_pz.drawing import Canvas, Color, Palette, Point, faded, mix
+from gpu_pz.envs._mpe.sketch import Disc, Sketch
 
 _PIXELS = 700  # as in the original
 _MARGIN = 1.2
@@ -15,25 +15,25 @@ _TRAIL_SECONDS = 0.2
 _DOT_SPACING = 0.04
 
 
-def draw(scene: Scene, dynamic_rescaling: bool) -> NDArray[np.uint8]:
+def draw(sketch: Sketch, dynamic_rescaling: bool) -> NDArray[np.uint8]:
     """The view widens to hold every body. Unless `dynamic_rescaling`, discs keep their pixels."""
-    zoom = max(1.0, *(abs(x) for disc in scene.agents + scene.landmarks for x in disc.center))
+    zoom = max(1.0, *(abs(x) for disc in sketch.agents + sketch.landmarks for x in disc.center))
     painter = _Painter(zoom, 1 / zoom if dynamic_rescaling else 1.0)
     painter.arena()
-    for disc, radius in scene.rings:
+    for disc, radius in sketch.rings:
         painter.ring(disc, radius)
-    for start, end in scene.guides:
+    for start, end in sketch.guides:
         painter.guide(start, end)
-    for agent in scene.agents:
+    for agent in sketch.agents:
         painter.trail(agent)
-    for agent in scene.agents:
+    for agent in sketch.agents:
         painter.agent(agent)
     # Those that can be entered are translucent, and would be lost under a large agent.
-    for landmark in sorted(scene.landmarks, key=lambda disc: not disc.solid):
+    for landmark in sorted(sketch.landmarks, key=lambda disc: not disc.solid):
         painter.landmark(landmark)
-    for disc in scene.landmarks + scene.agents:
+    for disc in sketch.landmarks + sketch.agents:
         painter.labels(disc)
-    painter.captions(f"step {scene.step}", scene.note)
+    painter.captions(f"step {sketch.step}", sketch.note)
     return painter.canvas.pixels()
 
 

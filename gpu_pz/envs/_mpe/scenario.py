@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from gpu_pz import Field, Param
-from gpu_pz._checks import flag, real_number, whole_number
-from gpu_pz._spec import Values
-from gpu_pz.envs._mpe.scene import Scene
+from gpu_pz import Env, Field, Param, Values
+from gpu_pz.envs._mpe.sight import Sight
+from gpu_pz.envs._mpe.sketch import Sketch
+from gpu_pz.options import flag, real_number, whole_number
 
 MOST_OF_A_KIND = 1000
 TAG_STAGES, SPREAD_STAGES = 3, 2
@@ -19,12 +19,17 @@ ADVERSARIES = ("leadadversary", "adversary")
 
 @dataclass(frozen=True)
 class Bodies:
-    """Discs of one kind. `color` names one of the palette's."""
+    """Discs of one kind. `color` names one of the palette's.
+
+    In mpe2's `world`, a landmark's name is `prefix` and a number, and `group` lists the kind.
+    """
 
     count: int
     radius: float = 0.05
     color: str = "SLATE"
     solid: bool = False
+    prefix: str = "landmark "
+    group: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,16 +50,23 @@ class Scenario:
 
     Attributes:
         words: How many different things a speaker can say.
+        unused_channels: mpe2's `world.dim_c`, where there are no words.
+        fixed_local_ratio: mpe2's `local_ratio`, where that is not a parameter.
         benchmark: Each agent's `benchmark_data`, if the scenario has any.
         annotate: Adds what is particular to the scenario to its picture.
+        extend_world: Adds the same to the attributes of mpe2's `world`.
     """
 
     agents: Sequence[Agents]
     landmarks: Sequence[Bodies]
+    sight: Sight = field(default_factory=Sight)
     words: int = 0
+    unused_channels: int = 2
+    fixed_local_ratio: float | None = None
     terminate_on_success: bool = False
     benchmark: Field | None = None
-    annotate: Callable[[Scene, Values], None] | None = None
+    annotate: Callable[[Sketch, Values], None] | None = None
+    extend_world: Callable[[Env, dict[str, Any]], None] | None = None
     state: Mapping[str, Field] = field(default_factory=dict)
     scratch: Mapping[str, Field] = field(default_factory=dict)
     params: Mapping[str, Any] = field(default_factory=dict)

@@ -1,8 +1,9 @@
 """The options of partial observation, and the sizes that follow from them."""
 
 from gpu_pz import Param
-from gpu_pz._checks import one_of, real_number, whole_number
-from gpu_pz.envs._mpe.scenario import MOST_OF_A_KIND
+from gpu_pz.options import one_of, real_number, whole_number
+
+_MOST_NEIGHBORS = 3000
 
 
 class Sight:
@@ -44,4 +45,4 @@ class Sight:
 
 
 def _neighbors(name: str, value: int | None) -> int:
-    return 0 if value is None else whole_number(name, value, 1, 3 * MOST_OF_A_KIND)
+    return 0 if value is None else whole_number(name, value, 1, _MOST_NEIGHBORS)

@@ -7,7 +7,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_pz._canvas import Canvas, Color, Palette, Point, faded, mix
+from gpu_pz.drawing import Canvas, Color, Palette, Point, faded, mix
 from gpu_pz.envs._overcooked.layout import (
     DIRECTIONS,
     POT_CAPACITY,
@@ -43,8 +43,13 @@ _TOMATO_BROTH = (250, 168, 112)
 _STEEL = (176, 182, 192)
 
 
-def draw(layout: Layout, scene: Scene, size: tuple[int, int], caption: str) -> NDArray[np.uint8]:
-    """The scene, centred in a frame that has room for a kitchen of `size` cells."""
+def draw(
+    layout: Layout, scene: Scene, size: tuple[int, int], caption: str, seat: int | None
+) -> NDArray[np.uint8]:
+    """The scene, centred in a frame that has room for a kitchen of `size` cells.
+
+    The chef in `seat` stands in a ring.
+    """
     grid = layout.grid
     width, height = size[0] + 2 * _MARGIN, size[1] + 2 * _MARGIN + _FOOTER
     scale = max(_MIN_CELL_PIXELS, min(_CELL_PIXELS, _FRAME_PIXELS // max(size)))
@@ -58,6 +63,10 @@ def draw(layout: Layout, scene: Scene, size: tuple[int, int], caption: str) -> N
         _item(canvas, position, item)
     for position in grid.find(Terrain.POT):
         _pot(canvas, position, scene.pots.get(position, Pot()), layout.menu)
+    if seat is not None:
+        canvas.circle(
+            scene.chefs[seat].position, 0.47, Palette.WHITE, outline=Palette.ORANGE, width=0.05
+        )
     for index, chef in enumerate(scene.chefs):
         _chef(canvas, chef, _CHEF_COLORS[index])
 

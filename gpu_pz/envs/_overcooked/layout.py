@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -42,6 +42,10 @@ class Recipe(NamedTuple):
     @property
     def code(self) -> int:
         return self.onions + (POT_CAPACITY + 1) * self.tomatoes
+
+    @property
+    def ingredients(self) -> tuple[str, ...]:
+        return ("onion",) * self.onions + ("tomato",) * self.tomatoes
 
     @classmethod
     def from_code(cls, code: int) -> Recipe:
@@ -110,11 +114,8 @@ class Grid:
 
     def in_reach(self, terrain: Terrain) -> list[Position]:
         """The cells of one terrain that can be faced from the floor."""
-        return [
-            position
-            for position in self.find(terrain)
-            if any(self.is_floor(ahead(position, direction)) for direction in DIRECTIONS)
-        ]
+        faced = {(x + dx, y + dy) for x, y in self.find(Terrain.FLOOR) for dx, dy in DIRECTIONS}
+        return [position for position in self.find(terrain) if position in faced]
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,8 @@ class Menu:
 
     rewards: Mapping[Recipe, float]
     times: Mapping[Recipe, int]
+    ordered: frozenset[Recipe]
+    bonus: frozenset[Recipe]
 
 
 class Shaping(NamedTuple):
@@ -139,7 +142,7 @@ class Layout:
     menu: Menu
     shaping: Shaping
     start: Scene
-
-
-def ahead(position: Position, direction: Position) -> Position:
-    return position[0] + direction[0], position[1] + direction[1]
+    # For warnings.
+    origin: str = field(default="the layout", compare=False)
+    sign_of_old_dynamics: str | None = field(default=None, compare=False)
+    ignored_keys: tuple[str, ...] = field(default=(), compare=False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,17 +10,16 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from gpu_pz._checks import whole_number
 from gpu_pz.envs._overcooked.grid import MAX_SIDE
-from gpu_pz.envs._overcooked.kitchens import Kitchen, Kitchens, Tables, stacked
+from gpu_pz.envs._overcooked.kitchens import Kitchen, Kitchens, Tables
 from gpu_pz.envs._overcooked.layout import (
-    DIRECTIONS,
     MAX_COOK_TIME,
     POT_CAPACITY,
     Position,
     Terrain,
 )
-from gpu_pz.envs._overcooked.paths import UNREACHABLE, nearest_goals, steps_to_face
+from gpu_pz.envs._overcooked.paths import NO_GOAL, UNREACHABLE, Floors
+from gpu_pz.options import whole_number
 
 _NUM_CHANNELS = 26
 _TERRAIN_CHANNELS = slice(10, 16)  # in the order of Terrain, without the floor
@@ -32,6 +32,7 @@ _POT_FEATURES = 10
 _MOST_POTS_DESCRIBED = 16
 _STATIONS = (Terrain.ONIONS, Terrain.TOMATOES, Terrain.DISHES, Terrain.SERVING)
 _NO_POT = -1
+_CELLS_AT_ONCE = 2**13  # bounds the memory that the searches for paths take
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,9 @@ def lossless(kitchens: Kitchens) -> Observation:
     high[..., _TIME_LEFT_CHANNEL] = MAX_COOK_TIME
 
     backgrounds = np.zeros((len(kitchens.each), 2, kitchens.num_chefs, *shape), np.uint8)
-    for pair, kitchen in zip(backgrounds, kitchens.each, strict=True):
-        pair[..., _TERRAIN_CHANNELS] = kitchen.terrain()[..., None] == list(Terrain)[1:]
-        pair[1, ..., _URGENCY_CHANNEL] = 1
+    kinds = kitchens.terrain()[..., None] == list(Terrain)[1:]
+    backgrounds[..., _TERRAIN_CHANNELS] = kinds[:, None, None]
+    backgrounds[:, 1, ..., _URGENCY_CHANNEL] = 1
     space = spaces.Box(np.zeros_like(high), high, dtype=np.uint8)
     return Observation(space, backgrounds.reshape(-1, kitchens.num_chefs, *shape))
 
@@ -60,14 +61,23 @@ def lossless(kitchens: Kitchens) -> Observation:
 def features(kitchens: Kitchens, num_pots: int, counter_goals: Any) -> Observation:
     num_pots = whole_number("num_pots", num_pots, high=_MOST_POTS_DESCRIBED)
     goals = [_goal_counters(kitchen, counter_goals) for kitchen in kitchens.each]
-    num_counters = kitchens.num_counters if any(goals) else 0
-    tables = [
-        _nearest_tables(kitchen, num_pots) | {"counter_steps": _steps(kitchen, own, num_counters)}
-        for kitchen, own in zip(kitchens.each, goals, strict=True)
+    counters = _goal_cells(
+        (
+            [kitchen.cell(place) if place in own else NO_GOAL for place in kitchen.counters]
+            for kitchen, own in zip(kitchens.each, goals, strict=True)
+        ),
+        kitchens.num_counters,
+    )[:, : kitchens.num_counters if any(goals) else 0]
+    pots = _goal_cells((map(each.cell, each.pots) for each in kitchens.each), kitchens.num_pots)
+    terrain, group = kitchens.terrain(), _CELLS_AT_ONCE // (kitchens.width * kitchens.height)
+    parts = [
+        _path_tables(terrain[span], pots[span], counters[span], num_pots)
+        for span in (slice(first, first + group) for first in range(0, len(terrain), group))
     ]
+    tables = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     size = kitchens.num_chefs * (_CHEF_FEATURES + num_pots * _POT_FEATURES)
     space = spaces.Box(-MAX_SIDE, MAX_COOK_TIME, (size,), np.float32)
-    return Observation(space, tables=stacked(tables), sees_counters=any(goals))
+    return Observation(space, tables=tables, sees_counters=any(goals))
 
 
 def _goal_counters(kitchen: Kitchen, counter_goals: Any) -> set[Position]:
@@ -85,34 +95,36 @@ def _goal_counters(kitchen: Kitchen, counter_goals: Any) -> set[Position]:
     return goals
 
 
-def _nearest_tables(kitchen: Kitchen, num_pots: int) -> Tables:
-    """The nearest station of each kind and the nearest pots, indexed [cell, direction, ...]."""
-    grid = kitchen.grid
-    num_cells = grid.width * grid.height
-    own_cell = np.arange(num_cells).reshape(grid.width, grid.height, 1, 1)
+def _goal_cells(each: Iterable[Iterable[int]], count: int) -> NDArray[np.intp]:
+    return np.array([[*cells, *[NO_GOAL] * count][:count] for cells in each], np.intp)
+
+
+def _path_tables(
+    terrain: NDArray[np.uint8], pots: NDArray[np.intp], counters: NDArray[np.intp], num_pots: int
+) -> Tables:
+    """Each is indexed [kitchen, cell, direction, ...], but counters have no direction."""
+    floors = Floors(terrain == Terrain.FLOOR)
+    own_cell = np.arange(terrain[0].size)[:, None, None]
+    kitchen = np.arange(len(terrain))[:, None, None, None]
     cells, steps = [], []
-    for terrain in _STATIONS:
-        goals = grid.in_reach(terrain)
-        index, distance = nearest_goals(grid, goals, 1)
-        goal_cells = np.array([*map(kitchen.cell, goals), 0])
-        cells.append(np.where(distance == UNREACHABLE, own_cell, goal_cells[index]))
+    for station in _STATIONS:
+        goals = _cells_where(terrain == station)
+        index, distance = floors.nearest(goals, 1)
+        cells.append(np.where(distance == UNREACHABLE, own_cell, goals[kitchen, index]))
         steps.append(distance)
-    pots, distance = nearest_goals(grid, kitchen.pots, num_pots)
-    tables = {
+    index, distance = floors.nearest(pots, num_pots)
+    return {
         "station_cell": np.concatenate(cells, axis=-1).astype(np.uint16),
         "station_steps": np.concatenate(steps, axis=-1),
-        "nearest_pots": np.where(distance == UNREACHABLE, _NO_POT, pots).astype(np.int16),
-    }
-    return {
-        name: table.reshape(num_cells, len(DIRECTIONS), table.shape[-1])
-        for name, table in tables.items()
+        "nearest_pots": np.where(distance == UNREACHABLE, _NO_POT, index).astype(np.int16),
+        "counter_steps": floors.steps_to_face(counters),
     }
 
 
-def _steps(kitchen: Kitchen, goals: set[Position], num_counters: int) -> NDArray[np.uint16]:
-    """Indexed [cell, counter]. A counter that is not among the goals counts as out of reach."""
-    grid = kitchen.grid
-    slots = [slot for slot, position in enumerate(kitchen.counters) if position in goals]
-    table = np.full((grid.width, grid.height, num_counters), UNREACHABLE, np.uint16)
-    table[..., slots] = steps_to_face(grid, [kitchen.counters[slot] for slot in slots])
-    return table.reshape(grid.width * grid.height, num_counters)
+def _cells_where(chosen: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """From [kitchen, x, y] to goals, row by row: the order in which the original settles ties."""
+    kitchen, y, x = np.nonzero(chosen.swapaxes(1, 2))
+    rank = np.arange(len(kitchen)) - np.searchsorted(kitchen, kitchen)
+    goals = np.full((len(chosen), rank.max(initial=0) + 1), NO_GOAL)
+    goals[kitchen, rank] = x * chosen.shape[2] + y
+    return goals

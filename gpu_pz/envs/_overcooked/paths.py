@@ -1,67 +1,72 @@
-"""How many actions a chef needs to face a cell, with nobody in the way."""
+"""How many actions a chef needs to face a cell, with nobody in the way, in many kitchens at once.
+
+Cells are numbered as in overcooked.cuh. Goals are cells, indexed [kitchen, goal].
+"""
 
 from __future__ import annotations
-
-from collections import deque
-from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_pz.envs._overcooked.layout import DIRECTIONS, Grid, Position, Terrain, ahead
+from gpu_pz.envs._overcooked.layout import DIRECTIONS
 
 UNREACHABLE = 0xFFF  # as in overcooked_features.cuh; more steps than any grid has cells
+NO_GOAL = 0  # a corner, which no chef can face
 
 
-def steps_to_face(grid: Grid, goals: Sequence[Position]) -> NDArray[np.uint16]:
-    """Indexed [x, y, goal], for a chef who does not face that goal already.
+class Floors:
+    """`is_floor` is indexed [kitchen, x, y]. No border is floor, so no path leaves its kitchen."""
 
-    Where a move leads does not depend on the way a chef faces, so nor does any other distance.
-    """
-    neighbours = {
-        cell: [near for way in DIRECTIONS if grid.is_floor(near := ahead(cell, way))]
-        for cell in grid.find(Terrain.FLOOR)
-    }
-    table = np.full((grid.width, grid.height, len(goals)), UNREACHABLE, np.uint16)
-    for index, goal in enumerate(goals):
-        steps = dict.fromkeys(_one_action_away(grid, goal), 1)
-        frontier = deque(steps)
-        while frontier:
-            cell = frontier.popleft()
-            table[cell[0], cell[1], index] = steps[cell]
-            for near in neighbours[cell]:
-                if near not in steps:
-                    steps[near] = steps[cell] + 1
-                    frontier.append(near)
-    return table
+    def __init__(self, is_floor: NDArray[np.bool_]) -> None:
+        self._is_floor = is_floor.reshape(len(is_floor), -1)
+        self._strides = np.array([dx * is_floor.shape[2] + dy for dx, dy in DIRECTIONS])
 
+    def steps_to_face(self, goals: NDArray[np.intp]) -> NDArray[np.uint16]:
+        """Indexed [kitchen, cell, goal], for a chef who does not face that goal already.
 
-def nearest_goals(
-    grid: Grid, goals: Sequence[Position], count: int
-) -> tuple[NDArray[np.intp], NDArray[np.uint16]]:
-    """The `count` nearest goals and the steps to them, both indexed [x, y, direction, rank].
+        Where a move leads does not depend on the way a chef faces, so nor does any other distance.
+        """
+        (kitchens, cells), count = self._is_floor.shape, goals.shape[1]
+        steps = np.full(kitchens * cells * count, UNREACHABLE, np.uint16)
+        is_floor = np.repeat(self._is_floor, count)
+        strides = self._strides * count
 
-    Ties go to the earlier goal. Where too few can be reached, the steps are `UNREACHABLE`.
-    """
-    steps = np.full(
-        (grid.width, grid.height, len(DIRECTIONS), len(goals) + count), UNREACHABLE, np.uint16
-    )
-    steps[..., : len(goals)] = steps_to_face(grid, goals)[:, :, None]
-    for index, goal in enumerate(goals):
-        for direction, (dx, dy) in enumerate(DIRECTIONS):
-            x, y = ahead(goal, (-dx, -dy))
-            if grid.is_floor((x, y)):
-                steps[x, y, direction, index] = 0
-    order = np.argsort(steps, kind="stable")[..., :count]
-    return order, np.take_along_axis(steps, order, axis=-1)
+        def onto_floor(places: NDArray[np.intp], stride: int) -> NDArray[np.intp]:
+            return places[is_floor.take(places + stride, mode="clip")] + stride
 
+        # All the searches spread together, through the flat table.
+        starts = ((np.arange(kitchens)[:, None] * cells + goals) * count + np.arange(count)).ravel()
+        for stride in strides:
+            # A chef can turn to the goal from beside it, or step up to it from one cell further.
+            beside = onto_floor(starts, stride)
+            steps[beside] = steps[onto_floor(beside, stride)] = 1
+        frontier, distance = np.flatnonzero(steps == 1), 1
+        while len(frontier):
+            distance += 1
+            reached = []
+            for stride in strides:
+                near = onto_floor(frontier, stride)
+                reached.append(near[steps[near] == UNREACHABLE])
+                steps[reached[-1]] = distance
+            frontier = np.concatenate(reached)
+        return steps.reshape(kitchens, cells, count)
 
-def _one_action_away(grid: Grid, goal: Position) -> list[Position]:
-    """A chef can turn to the goal from beside it, or step up to it from one cell further."""
-    cells = []
-    for way in DIRECTIONS:
-        if grid.is_floor(beside := ahead(goal, way)):
-            cells.append(beside)
-            if grid.is_floor(further := ahead(beside, way)):
-                cells.append(further)
-    return cells
+    def nearest(
+        self, goals: NDArray[np.intp], count: int
+    ) -> tuple[NDArray[np.intp], NDArray[np.uint16]]:
+        """The `count` nearest goals and their steps, indexed [kitchen, cell, direction, rank].
+
+        Ties go to the earlier goal. Where too few can be reached, the steps are `UNREACHABLE`.
+        """
+        faced = np.arange(self._is_floor.shape[1])[:, None] + self._strides
+        faces = self._is_floor[..., None, None] & (faced[..., None] == goals[:, None, None])
+        steps = self.steps_to_face(goals)[:, :, None] * ~faces
+        rows = steps.reshape(-1, goals.shape[1])
+        order = np.empty((len(rows), count), np.intp)
+        least = np.empty((len(rows), count), np.uint16)
+        for rank in range(count):
+            order[:, rank] = rows.argmin(axis=1)
+            chosen = np.arange(len(rows)), order[:, rank]
+            least[:, rank], rows[chosen] = rows[chosen], UNREACHABLE
+        shape = (*steps.shape[:3], count)
+        return order.reshape(shape), least.reshape(shape)

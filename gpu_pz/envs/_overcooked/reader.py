@@ -1,32 +1,26 @@
-"""From the `layout` option (a name, a path or text) to a checked `Layout`."""
+"""From the `layout` option to a checked `Layout`."""
 
 from __future__ import annotations
 
-import difflib
-import json
-import os
 import re
+import weakref
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-from gpu_pz.envs._overcooked.grid import parse_grid
+from gpu_pz.envs._overcooked.generator import generate_layouts
+from gpu_pz.envs._overcooked.grid import JAXMARL, check_total_cells, parse_grid
 from gpu_pz.envs._overcooked.layout import POT_CAPACITY, Chef, Layout, Scene, Shaping
 from gpu_pz.envs._overcooked.recipes import MENU_KEYS, parse_menu
-from gpu_pz.envs._overcooked.start_state import parse_start_state, start_state_entries
-from gpu_pz.envs._overcooked.values import LayoutError, number, parse_literal, record, shown
-
-MAX_BYTES = 256 * 1024
-MAX_CELLS = 2**17  # in a whole list, once padded
-
-# The kitchens of Carroll et al. (2019), under the names that Overcooked-AI gives them.
-CLASSIC = {
-    "cramped_room": ["XXPXX", "O  2O", "X1  X", "XDXSX"],
-    "asymmetric_advantages": ["XXXXXXXXX", "O XSXOX S", "X   P 1 X", "X2  P   X", "XXXDXDXXX"],
-    "coordination_ring": ["XXXPX", "X 1 P", "D2X X", "O   X", "XOSXX"],
-    "forced_coordination": ["XXXPX", "O X1P", "O2X X", "D X X", "XXXSX"],
-    "counter_circuit_o_1order": ["XXXPPXXX", "X  2   X", "D XXXX S", "X  1   X", "XXXOOXXX"],
-}
-_CLASSIC_ORDERS = [{"ingredients": ["onion"] * 3}]
+from gpu_pz.envs._overcooked.sources import MAX_BYTES, THREE_ONIONS, Source, find_source
+from gpu_pz.envs._overcooked.state_dicts import parse_scene, state_entries
+from gpu_pz.envs._overcooked.values import (
+    LayoutError,
+    extended_record,
+    number,
+    parse_literal,
+    shown,
+)
 
 _SHAPING_KEYS = ("PLACEMENT_IN_POT_REW", "DISH_PICKUP_REWARD", "SOUP_PICKUP_REWARD")
 # The original accepts these and never pays them.
@@ -42,10 +36,14 @@ _OPTIONAL_KEYS = (*MENU_KEYS, "rew_shaping_params", "start_state", "layout_name"
 # Only where // cannot be Python's division.
 _JSON_COMMENT = re.compile(r"(^|[,{\[] *)//")
 _BRACE_OUTSIDE_COMMENT = re.compile(r"^[^#\n]*\{", re.MULTILINE)
+# Those that a Spec still holds. Training builds one for each round of recommended options.
+_in_use: weakref.WeakValueDictionary[tuple[Source, str], Layout] = weakref.WeakValueDictionary()
 
 
 def read_layouts(option: object) -> tuple[list[Layout], str | list[str]]:
-    """One layout or a list of them, and the option with each path replaced by its file's text."""
+    """One layout, a list or the generator's arguments, and the option as it is saved."""
+    if isinstance(option, Mapping) and "count" in option:
+        option = generate_layouts(**option)
     if not isinstance(option, list | tuple):
         layout, text = read_layout(option)
         return [layout], text
@@ -54,7 +52,7 @@ def read_layouts(option: object) -> tuple[list[Layout], str | list[str]]:
     layouts, texts, width, height = [], [], 0, 0
     for index, source in enumerate(option):
         try:
-            layout, text = read_layout(source)
+            layout, text = read_layout(source, f"layout[{index}]")
         except LayoutError as error:
             raise LayoutError(f"layout[{index}]: {error}") from None
         layouts.append(layout)
@@ -66,32 +64,23 @@ def read_layouts(option: object) -> tuple[list[Layout], str | list[str]]:
                 "The layouts of a batch must have as many chefs."
             )
         width, height = max(width, layout.grid.width), max(height, layout.grid.height)
-        if len(option) * width * height > MAX_CELLS:
-            raise LayoutError(
-                f"{len(option):,} layouts padded to {width} x {height} have "
-                f"{len(option) * width * height:,} cells; the limit is {MAX_CELLS:,}."
-            )
+        check_total_cells(len(option), width, height)
     return layouts, texts
 
 
-def read_layout(source: object) -> tuple[Layout, str]:
-    """The layout, and a name or text that gives it again when the file is gone."""
-    if isinstance(source, str) and source in CLASSIC:
-        text = json.dumps({"grid": CLASSIC[source], "start_all_orders": _CLASSIC_ORDERS})
-        return parse_layout(text), source
-    if isinstance(source, str) and _is_text(source):
-        origin, text = "the layout", source
-    elif isinstance(source, str | os.PathLike):
-        origin, text = f"the layout {os.fspath(source)}", _read_file(os.fspath(source))
-    else:
-        raise TypeError(
-            "A layout is a name, the path of a .layout file or a grid as text, "
-            f"not {shown(source)}."
-        )
+def read_layout(given: object, origin: str = "") -> tuple[Layout, str]:
+    """The layout, and a name or text that gives it again when its source is gone."""
+    source = find_source(given)
+    if known := _in_use.get((source, origin)):
+        return known, source.saved
     try:
-        return parse_layout(text), text
+        layout = parse_layout(source.text)
     except LayoutError as error:
-        raise LayoutError(f"Cannot use {origin}: {error}") from None
+        raise LayoutError(f"Cannot use {source.origin}: {error}") from None
+    if source.asks_for_old_dynamics:
+        layout = replace(layout, sign_of_old_dynamics="its own old_dynamics")
+    layout = _in_use[source, origin] = replace(layout, origin=origin or source.origin)
+    return layout, source.saved
 
 
 def parse_layout(text: str) -> Layout:
@@ -99,20 +88,44 @@ def parse_layout(text: str) -> Layout:
     if len(text) > MAX_BYTES:
         raise LayoutError(f"it has {len(text):,} characters; the limit is {MAX_BYTES:,}.")
     text = _tidied(text)
-    content = parse_literal(text) if _BRACE_OUTSIDE_COMMENT.search(text) else {"grid": text}
-    entries = record(content, "it", ["grid"], _OPTIONAL_KEYS)
+    content: Any = parse_literal(text) if _BRACE_OUTSIDE_COMMENT.search(text) else {"grid": text}
+    entries, ignored = extended_record(content, "it", ["grid"], _OPTIONAL_KEYS)
     for key, (only, advice) in _FIXED_KEYS.items():
         if entries.get(key, only) != only:
             raise LayoutError(f"{key} cannot be {shown(entries[key])}. {advice}")
 
-    grid, starts = parse_grid(_grid_text(entries["grid"]))
-    state = start_state_entries(entries["start_state"]) if "start_state" in entries else None
+    grid, starts, alphabet = parse_grid(_grid_text(entries["grid"]))
+    sign = "the 2019 format (start_order_list)" if "start_order_list" in content else None
+    if alphabet is JAXMARL:
+        sign = "JaxMARL's alphabet"
+        entries.setdefault("start_all_orders", THREE_ONIONS)  # its only soup
+    state = _start_state(entries["start_state"]) if "start_state" in entries else None
     menu = parse_menu(entries, state)
     if state is None:
         start = Scene(tuple(map(Chef, starts)), {}, {})
     else:
-        start = parse_start_state(state, grid, menu, len(starts))
-    return Layout(grid, menu, _shaping(entries), start)
+        start = parse_scene(state, "start_state", grid, menu, len(starts))
+    shaping, unpaid = parse_shaping(entries.get("rew_shaping_params"))
+    return Layout(
+        grid, menu, shaping, start, sign_of_old_dynamics=sign, ignored_keys=ignored + unpaid
+    )
+
+
+def parse_shaping(value: object) -> tuple[Shaping, tuple[str, ...]]:
+    """The shaped rewards, and the keys of any that a fork has added."""
+    if value is None:
+        return Shaping(), ()
+    rewards, added = extended_record(
+        value, "rew_shaping_params", _SHAPING_KEYS, _DISTANCE_SHAPING_KEYS
+    )
+    return Shaping(*(number(rewards[key], key) for key in _SHAPING_KEYS)), added
+
+
+def _start_state(value: object) -> dict[str, Any]:
+    entries = state_entries(value, "start_state")
+    if entries.get("timestep", 0) != 0:
+        raise LayoutError("start_state's timestep must be 0. For shorter episodes, lower horizon.")
+    return entries
 
 
 def _tidied(text: str) -> str:
@@ -121,44 +134,8 @@ def _tidied(text: str) -> str:
     return "\n".join(_JSON_COMMENT.sub(r"\1# ", line.strip()) for line in text.splitlines())
 
 
-def _is_text(source: str) -> bool:
-    return len(source.splitlines()) > 1 or '"grid"' in source or "'grid'" in source
-
-
-def _read_file(path: str) -> str:
-    if not os.path.isfile(path):
-        nearest = difflib.get_close_matches(path[:100], CLASSIC, n=1)
-        raise LayoutError(
-            f"The layout {path[:500]!r} is neither a file nor a known name. "
-            + (f"Did you mean {nearest[0]!r}? " if nearest else "")
-            + f"Give one of {', '.join(CLASSIC)}, the path of a .layout file, "
-            "or a grid as one string with a line for each row."
-        )
-    with open(path, "rb") as file:
-        content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise LayoutError(
-            f"The layout {path} has {os.path.getsize(path):,} bytes; the limit is {MAX_BYTES:,}."
-        )
-    try:
-        return content.decode()
-    except UnicodeDecodeError as error:
-        raise LayoutError(
-            f"The layout {path} is not UTF-8 text (byte {error.start}). Save it as UTF-8."
-        ) from None
-
-
 def _grid_text(grid: object) -> str:
     rows: list[Any] = grid if isinstance(grid, list) else [grid]
     if not all(isinstance(row, str) for row in rows):
         raise LayoutError("grid must be a string with a line for each row, or a list of strings.")
     return "\n".join(rows)
-
-
-def _shaping(entries: Mapping[str, Any]) -> Shaping:
-    if "rew_shaping_params" not in entries:
-        return Shaping()
-    rewards = record(
-        entries["rew_shaping_params"], "rew_shaping_params", _SHAPING_KEYS, _DISTANCE_SHAPING_KEYS
-    )
-    return Shaping(*(number(rewards[key], key) for key in _SHAPING_KEYS))

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from gpu_pz.envs._overcooked.layout import MAX_COOK_TIME, POT_CAPACITY, RECIPES, Menu, Recipe
 from gpu_pz.envs._overcooked.values import (
     LayoutError,
+    integer,
     number,
     record,
     sequence,
     shown,
-    whole_number,
 )
 
 _DEFAULT_VALUE_AND_TIME = 20
@@ -39,20 +40,32 @@ def parse_menu(entries: Mapping[str, Any], start_state: Mapping[str, Any] | None
     listed = _orders(entries, "start_all_orders")
     values = _amounts(entries, _VALUE_KEYS, listed, number)
     times = _amounts(entries, _TIME_KEYS, listed, _cook_time)
-    multiplier = number(entries.get("order_bonus", _DEFAULT_BONUS), "order_bonus")
+    multiplier = entries.get("order_bonus", _DEFAULT_BONUS)
+    if multiplier != math.inf:  # as in the original's tutorial_3
+        multiplier = number(multiplier, "order_bonus")
 
     # As in the original, a start state brings its own orders.
     source, prefix = (entries, "start_") if start_state is None else (start_state, "")
-    ordered = _orders(source, f"{prefix}all_orders") or RECIPES
-    bonus = _orders(source, f"{prefix}bonus_orders")
-    for recipe in bonus:
+    ordered, bonus = parse_orders(source, prefix)
+    for recipe in sorted(bonus):
         if recipe not in ordered:
             raise LayoutError(
                 f"{prefix}bonus_orders has a soup of {_described(recipe)}, "
                 f"which is not in {prefix}all_orders. Add it there."
             )
+        if multiplier == math.inf and min(values.values()) <= 0:
+            raise LayoutError("with an infinite order_bonus, every soup must be worth more than 0.")
         values[recipe] *= multiplier
-    return Menu({recipe: values[recipe] if recipe in ordered else 0 for recipe in RECIPES}, times)
+    rewards = {recipe: values[recipe] if recipe in ordered else 0 for recipe in RECIPES}
+    return Menu(rewards, times, ordered, bonus)
+
+
+def parse_orders(
+    entries: Mapping[str, Any], prefix: str
+) -> tuple[frozenset[Recipe], frozenset[Recipe]]:
+    """All the orders, and those with a bonus."""
+    ordered = _orders(entries, f"{prefix}all_orders") or RECIPES
+    return frozenset(ordered), frozenset(_orders(entries, f"{prefix}bonus_orders"))
 
 
 def parse_recipe(ingredients: Sequence[object], what: str) -> Recipe:
@@ -122,8 +135,8 @@ def _amounts(
 
 
 def _cook_time(value: object, what: str) -> int:
-    return whole_number(value, what, 0, MAX_COOK_TIME)
+    return integer(value, what, 0, MAX_COOK_TIME)
 
 
 def _described(recipe: Recipe) -> str:
-    return ", ".join(["onion"] * recipe.onions + ["tomato"] * recipe.tomatoes)
+    return ", ".join(recipe.ingredients)

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import ast
 import difflib
+import math
 import reprlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
+
+from gpu_pz.options import unknown_name, whole_number
 
 MAX_REWARD = 1e9
 
-_JSON_WORDS = {"null": None, "true": True, "false": False}
+_JSON_WORDS = {"null": None, "true": True, "false": False, "Infinity": math.inf}
 
 
 class LayoutError(ValueError):
@@ -40,6 +43,8 @@ def _value(node: ast.expr, source: str) -> object:
             return -value
         case ast.Name(word) if word in _JSON_WORDS:
             return _JSON_WORDS[word]
+        case ast.Call(ast.Name("float"), [ast.Constant("inf")], []):
+            return math.inf
         case ast.List(elements) | ast.Tuple(elements):
             return [_value(element, source) for element in elements]
         case ast.Dict(keys, values):
@@ -57,6 +62,19 @@ def _value(node: ast.expr, source: str) -> object:
         f"line {node.lineno}: {shown(code.decode())} is code, and a layout is never run. "
         "Write a finite number, a string in quotes, a list or a dict."
     )
+
+
+def plain(value: Any) -> Any:
+    """A user's objects as values that `parse_literal` could give, or else as their type's name."""
+    if hasattr(value, "to_dict"):
+        value = value.to_dict()
+    elif hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): plain(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(plain, value))
+    return value if isinstance(value, str | int | float | None) else f"<{type(value).__name__}>"
 
 
 def shown(value: object) -> str:
@@ -77,14 +95,30 @@ def record(
     known = [*required, *optional]
     for key in value:
         if key not in known:
-            nearest = difflib.get_close_matches(key[:100], known, n=1)
-            advice = f"Did you mean {nearest[0]!r}?" if nearest else f"Use {', '.join(known)}."
-            raise LayoutError(f"{what} has the unknown key {shown(key)}. {advice}")
+            raise LayoutError(unknown_name(f"key in {what}:", key[:100], known))
     given = {key: entry for key, entry in value.items() if entry is not None}
     for key in required:
         if key not in given:
             raise LayoutError(f"{what} needs the key {key!r}.")
     return given
+
+
+def extended_record(
+    value: object, what: str, required: Collection[str], optional: Collection[str]
+) -> tuple[dict[str, Any], tuple[str, ...]]:
+    """A `record`, and the keys that a fork has added to it. A misspelt key is still refused."""
+    if not isinstance(value, dict):
+        return record(value, what, required, optional), ()
+    known = [*required, *optional]
+    absent = [key for key in known if key not in value]
+    added = dict.fromkeys(key for key in value if key not in known and not _is_slip(key, absent))
+    kept = {key: entry for key, entry in value.items() if key not in added}
+    return record(kept, what, required, optional), tuple(added)
+
+
+def _is_slip(key: str, meant: Collection[str]) -> bool:
+    as_long = [name.lower() for name in meant if abs(len(name) - len(key)) <= 1]
+    return bool(difflib.get_close_matches(key.lower(), as_long, cutoff=0.85))
 
 
 def sequence(value: object, what: str) -> Sequence[Any]:
@@ -101,8 +135,10 @@ def number(value: object, what: str, low: float = -MAX_REWARD, high: float = MAX
     return value
 
 
-def whole_number(value: object, what: str, low: int, high: int) -> int:
+def integer(value: object, what: str, low: int, high: int) -> int:
+    """JSON does not tell 3.0 from 3."""
     checked = number(value, what, low, high)
-    if checked != int(checked):
-        raise LayoutError(f"{what} must be a whole number, not {checked}.")
-    return int(checked)
+    try:
+        return whole_number(what, checked if checked % 1 else int(checked), low, high)
+    except TypeError as error:
+        raise LayoutError(f"{error}.") from None

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_pz._canvas import Canvas, Palette, faded, mix
-from gpu_pz._spec import Values
+from gpu_pz import Values
+from gpu_pz.drawing import Canvas, Palette, faded, mix
+from gpu_pz.envs._seat import seat_in
+from gpu_pz.envs._smax.keys import TARGET_KEYS
 
 _PIXELS = 640
 _FIRST_ATTACK = 5
@@ -40,4 +42,11 @@ def draw_battle(num_allies: int, shorthands: Sequence[str], state: Values) -> ND
         canvas.text(place, shorthands[types[unit]], 1.3 * radius, Palette.WHITE, bold=True)
         top = np.pi / 2
         canvas.arc(place, 1.25 * radius, top, top - 2 * np.pi * share, Palette.GREEN, radius / 4)
+    if (seat := seat_in(state)) is not None:
+        canvas.circle(places[seat], 1.9 * radii[seat], outline=Palette.ORANGE, width=half / 130)
+        opponents = range(num_allies, len(types)) if seat < num_allies else range(num_allies)[::-1]
+        for key, other in zip(TARGET_KEYS, opponents, strict=False):
+            if living[other]:
+                x, y = places[other]
+                canvas.text((x, y + 1.4 * radii[other] + half / 40), key, half / 22, bold=True)
     return canvas.pixels()

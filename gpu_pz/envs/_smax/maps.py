@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from gpu_pz._checks import flag, one_of, whole_number
+from gpu_pz.options import flag, one_of, whole_number
 
 _MOST_ON_A_SIDE = 500
 _MARINE, _STALKER, _ZEALOT, _HYDRALISK = (0,), (2,), (3,), (5,)
 
 
 @dataclass(frozen=True)
-class Scenario:
-    """The same fields as JaxMARL's class of this name. `unit_types` has the allies' first."""
+class Battle:
+    """The same fields as JaxMARL's Scenario. `unit_types` has the allies' first."""
 
     unit_types: tuple[int, ...]
     num_allies: int
@@ -24,11 +24,9 @@ class Scenario:
     smacv2_unit_type_generation: bool
 
 
-def _battle(
-    allies: tuple[int, ...], enemies: tuple[int, ...] = (), smacv2: bool = False
-) -> Scenario:
+def _battle(allies: tuple[int, ...], enemies: tuple[int, ...] = (), smacv2: bool = False) -> Battle:
     enemies = enemies or allies
-    return Scenario(allies + enemies, len(allies), len(enemies), smacv2, smacv2)
+    return Battle(allies + enemies, len(allies), len(enemies), smacv2, smacv2)
 
 
 MAPS = {
@@ -48,7 +46,7 @@ MAPS = {
 _DEFAULT = dataclasses.asdict(_battle(_MARINE * 5))
 
 
-def choose_scenario(map_name: str | None, scenario: Any, num_types: int, **loose: Any) -> Scenario:
+def choose_battle(map_name: str | None, scenario: Any, num_types: int, **loose: Any) -> Battle:
     """`loose` holds the options that describe a battle when there is no map or scenario."""
     if map_name is None and scenario is None:
         return _checked({**loose, "unit_types": None}, num_types)
@@ -71,14 +69,14 @@ def choose_scenario(map_name: str | None, scenario: Any, num_types: int, **loose
     return _checked(fields, num_types)
 
 
-def _checked(fields: Mapping[str, Any], num_types: int) -> Scenario:
+def _checked(fields: Mapping[str, Any], num_types: int) -> Battle:
     allies = whole_number("num_allies", fields["num_allies"], 1, _MOST_ON_A_SIDE)
     enemies = whole_number("num_enemies", fields["num_enemies"], 1, _MOST_ON_A_SIDE)
     given = fields["unit_types"]
     types = np.zeros(allies + enemies, int) if given is None else np.asarray(given)
     if types.shape != (allies + enemies,):
         raise ValueError(f"unit_types must list {allies + enemies} units, not {given!r}")
-    return Scenario(
+    return Battle(
         tuple(whole_number("A unit's type", kind, high=num_types - 1) for kind in types.tolist()),
         allies,
         enemies,

@@ -6,8 +6,9 @@ from collections import Counter
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_pz._canvas import Canvas, Palette, Point, faded
-from gpu_pz._spec import Values
+from gpu_pz import Values
+from gpu_pz.drawing import Canvas, Palette, Point, faded
+from gpu_pz.envs._seat import seat_in
 
 _SIZE = (480, 504)
 # In units of the arena's side.
@@ -22,6 +23,11 @@ def _arena(left: str, steps: int) -> Canvas:
     canvas.text((0, 1 + _CAPTION), left, 0.034, Palette.SLATE, anchor="lm")
     canvas.text((1, 1 + _CAPTION), f"step {steps}", 0.034, Palette.SLATE, anchor="rm")
     return canvas
+
+
+def _ring_the_seat(canvas: Canvas, values: Values, points: list[Point], radius: float) -> None:
+    if (seat := seat_in(values)) is not None:
+        canvas.circle(points[seat], radius, outline=Palette.ORANGE, width=0.007)
 
 
 def _arrowhead(at: Point, direction: float, size: float) -> list[Point]:
@@ -48,6 +54,7 @@ def draw_continuous(values: Values, num_taggers: int) -> NDArray[np.uint8]:
     for agent in np.flatnonzero(playing)[::-1]:
         shape = _arrowhead(points[agent], float(values["direction"][agent]), size)
         canvas.polygon(shape, Palette.RED if agent < num_taggers else Palette.BLUE)
+    _ring_the_seat(canvas, values, points, size + 0.018)
     return canvas.pixels()
 
 
@@ -68,4 +75,5 @@ def draw_gridworld(values: Values) -> NDArray[np.uint8]:
         canvas.circle(at, radius * 0.8, Palette.RED)
         if count > 1:
             canvas.text(at, str(count), radius, Palette.WHITE, bold=True)
+    _ring_the_seat(canvas, values, [*taggers, runner], radius + 0.01)
     return canvas.pixels()

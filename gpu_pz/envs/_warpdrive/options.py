@@ -8,7 +8,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from gpu_pz import Param, Team
-from gpu_pz._checks import real_number, whole_number
+from gpu_pz.options import real_number, whole_number
 
 
 def refuse_backend(env_backend: Any) -> None:

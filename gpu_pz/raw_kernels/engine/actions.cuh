@@ -38,7 +38,7 @@ inline void read_actions(const Group& g, i64 row) {
       if constexpr (STRICT_MASK) {
         good = wanted && good && Choices(g, lane, agent, column % ACTION_WIDTH).allowed(action);
       }
-      g.tile.action[column * LANES + lane] = wanted & good ? action : Action();
+      g.tile.action[column * TILE_PITCH + lane] = wanted & good ? action : Action();
       lower_if(wanted & !good, g.tile.first_bad_column[lane], column);
     });
   });

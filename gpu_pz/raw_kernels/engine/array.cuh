@@ -50,11 +50,28 @@ class Array {
 template <int COUNT, int SIZE>
 void write_bits(Array<u8, 1, SIZE> row, int first, u64 bits) {
   static_assert(COUNT <= 64);
-#if defined(__CUDACC__) || GPZ_DEBUG
-  UNROLLED for (int i = 0; i < COUNT; ++i) row[first + i] = bits >> i & 1;
-#else
   // One product spreads four bits over the four bytes of a word.
   constexpr u32 SPREAD = 0x00204081, ONES = 0x01010101;
+#if GPZ_DEBUG
+  for (int i = 0; i < COUNT; ++i) row[first + i] = bits >> i & 1;
+#elif defined(__CUDACC__)
+  // A GPU stores only aligned words. Three bytes at each end cover whatever those leave out.
+  constexpr int EDGE = COUNT < 12 ? COUNT : 3;
+  UNROLLED for (int i = 0; i < EDGE; ++i) row[first + i] = bits >> i & 1;
+  if constexpr (EDGE < COUNT) {
+    UNROLLED for (int i = COUNT - EDGE; i < COUNT; ++i) row[first + i] = bits >> i & 1;
+    const int head = u32(0 - u64(&row[first])) % 4;
+    u32* words = reinterpret_cast<u32*>(&row[first + head]);
+    bits >>= head;
+#ifdef __CUDACC_RTC__
+#pragma unroll
+#endif
+    for (int word = 0; word < COUNT / 4; ++word) {
+      const bool fits = word < (COUNT - 3) / 4 || head <= COUNT % 4;
+      if (fits) words[word] = (u32(bits >> 4 * word) & 15) * SPREAD & ONES;
+    }
+  }
+#else
   if constexpr (COUNT > 32) {
     write_bits<32>(row, first, bits);
     write_bits<COUNT - 32>(row, first + 32, bits >> 32);

@@ -1,4 +1,5 @@
-// Writes outputs shaped [env][ROWS][WIDTH] on the CPU. fill(lane, row, pointer) writes one row.
+// Writes outputs shaped [env][ROWS][WIDTH] on the CPU. fill(lane, row, pointer, share) writes a
+// row, which one thread has to itself here.
 
 // Calls write(offset, count) a cache line at a time. A large batch's outputs are not in the cache,
 // so it asks early for the lines that follow. That is faster than stores that bypass the cache.
@@ -19,14 +20,14 @@ void write_ahead(const void* start, Write write) {
 template <int ROWS, int WIDTH, class T, class Fill>
 void fill_env(int lane, T* env_rows, Fill fill) {
   if constexpr (ROWS <= 8 && ROWS * WIDTH <= 2048) {
-  UNROLLED for (int row = 0; row < ROWS; ++row) fill(lane, row, env_rows + row * WIDTH);
+    UNROLLED for (int row = 0; row < ROWS; ++row) fill(lane, row, env_rows + row * WIDTH, Share());
   } else {
-    for (int row = 0; row < ROWS; ++row) fill(lane, row, env_rows + i64(row) * WIDTH);
+    for (int row = 0; row < ROWS; ++row) fill(lane, row, env_rows + i64(row) * WIDTH, Share());
   }
 }
 
 // Each row starts as zeros.
-template <int ROWS, int WIDTH, class T, class Fill>
+template <int ROWS, int WIDTH, bool SHARED = false, class T, class Fill>
 void write_rows(const Group& g, T* output, Fill fill) {
   constexpr i64 SIZE = i64(ROWS) * WIDTH;
   if constexpr (SIZE <= 8) {
@@ -37,23 +38,25 @@ void write_rows(const Group& g, T* output, Fill fill) {
     });
   } else {
     for (int lane = 0; lane < g.count; ++lane) {
-      fill_env<ROWS, WIDTH>(lane, output + lane * SIZE, [&](int, int row, T* values) {
+      fill_env<ROWS, WIDTH>(lane, output + lane * SIZE, [&](int, int row, T* values, Share share) {
         u8* bytes = reinterpret_cast<u8*>(values);
-        write_ahead<WIDTH * sizeof(T)>(bytes, [&](i64 at, i64 n) { __builtin_memset(bytes + at, 0, n); });
-        fill(lane, row, values);
+        write_ahead<WIDTH * sizeof(T)>(bytes,
+                                       [&](i64 at, i64 n) { __builtin_memset(bytes + at, 0, n); });
+        fill(lane, row, values, share);
       });
     }
   }
 }
 
 // Each env's rows start as the background that choose(lane) names.
-template <int ROWS, int WIDTH, class T, class Choose, class Fill>
+template <int ROWS, int WIDTH, bool SHARED, class T, class Choose, class Fill>
 void write_rows_over_background(const Group& g, T* output, Choose choose, Fill fill) {
   constexpr i64 SIZE = i64(ROWS) * WIDTH;
   for (int lane = 0; lane < g.count; ++lane) {
-    const u8* background = g.args.backgrounds + choose(lane) * 16 * BACKGROUND_PITCH;
+    const u8* background = g.args.backgrounds + choose(lane) * SIZE * sizeof(T);
     u8* bytes = reinterpret_cast<u8*>(output + lane * SIZE);
-    write_ahead<SIZE * sizeof(T)>(bytes, [&](i64 at, i64 n) { __builtin_memcpy(bytes + at, background + at, n); });
+    write_ahead<SIZE * sizeof(T)>(
+        bytes, [&](i64 at, i64 n) { __builtin_memcpy(bytes + at, background + at, n); });
     fill_env<ROWS, WIDTH>(lane, output + lane * SIZE, fill);
   }
 }

@@ -2,6 +2,7 @@
 // cuda_threads.cuh is its twin, and says what each function is for.
 
 inline void barrier() {}
+inline void crew_barrier() {}
 inline bool is_leader() { return true; }
 
 inline int atomic_add(int& total, int amount) {
@@ -19,6 +20,11 @@ inline void lower_if(bool condition, int& least, int value) {
 template <class F>
 void spread(int count, F f) {
   for (int i = 0; i < count; ++i) f(GPZ_BACKWARDS ? count - 1 - i : i);
+}
+
+template <class F>
+void spread_over_crew(int count, F f) {
+  spread(count, f);
 }
 
 template <int COLUMNS, class F>
@@ -66,7 +72,8 @@ void run_rules_sparse(const Group&, const i32* flags, F f) {
 }
 
 // A branch around the rules would turn every vector load into a gather. So all lanes run, and one
-// that should sit out lends its place to a copy of a lane that runs, whose results are then dropped.
+// that should sit out lends its place to a copy of a lane that runs, whose results are then
+// dropped.
 template <class F>
 void run_rules(const Group& g, const i32* flags, F f) {
   const u64 running = lanes_with(flags);

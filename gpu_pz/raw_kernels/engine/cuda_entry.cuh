@@ -26,10 +26,19 @@ void for_each_tile(const Args& args, Job job) {
   }
 }
 
+// A multiprocessor's shared memory in KB, from the CUDA programming guide's table.
+#if __CUDA_ARCH__ >= 900 && __CUDA_ARCH__ < 1200
+constexpr i64 SHARED_KB = 228;
+#elif __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 870
+constexpr i64 SHARED_KB = 164;
+#else
+constexpr i64 SHARED_KB = 100;  // Or less, which only leaves registers unused.
+#endif
+
 // Left to itself, the assembler spills to fit more blocks on a multiprocessor. Aiming at 1,024
-// threads allows each 64 registers, or more where an H100's shared memory holds fewer blocks.
+// threads allows each 64 registers, or more where shared memory holds fewer blocks.
 constexpr i64 SHARED_BYTES = (TILE_IN_WORKSPACE ? 0 : sizeof(Tile)) + STAGE_BYTES;
-constexpr int RESIDENT_BLOCKS = int(min<i64>(1024 / THREADS, 228 * 1024 / (SHARED_BYTES + 1024)));
+constexpr int RESIDENT_BLOCKS = min<i64>(1024 / THREADS, SHARED_KB * 1024 / (SHARED_BYTES + 1024));
 
 }  // namespace gpz
 
@@ -43,6 +52,7 @@ constexpr int RESIDENT_BLOCKS = int(min<i64>(1024 / THREADS, 228 * 1024 / (SHARE
 #endif
 
 GPZ_KERNEL gpz_step(const GPZ_IN_PLACE gpz::Args args) {
+  if (args.veto && *args.veto) return;  // gpz_check, queued just before, met a bad action.
   gpz::for_each_tile(args, [](const gpz::Group& g) { gpz::advance(g); });
 }
 

@@ -1,123 +1,146 @@
-// Writes outputs shaped [env][ROWS][WIDTH] on the GPU. fill(lane, row, pointer) writes one row.
+// Writes outputs shaped [env][ROWS][WIDTH] on the GPU. fill(lane, row, pointer, share) writes a
+// row, or its share of one if the rows are SHARED.
 //
 // These are most of a step's bytes. A thread that stored its own long row would waste most of each
-// memory transaction, so the block stores them together, 16 bytes a thread.
+// memory transaction, so rows are filled on a stage in shared memory and the block stores them.
 
-template <class T>
-struct alignas(16) Packet {
-  static constexpr int SIZE = 16 / sizeof(T);
-  T values[SIZE];
+// How an output's rows lie on the stage, and how many at a time. With none, they are filled in
+// place.
+struct Staging {
+  int rows;
+  // Rows of whole packets start at a packet. Others lie as in the output, just as far past a
+  // boundary. Either way, what goes out as one packet comes in as one.
+  bool aligned;
+  i64 pitch;
+
+  constexpr i64 bytes() const { return rows == 0 ? 0 : rows * pitch + (aligned ? 0 : 16); }
 };
 
-// How many elements lie before the first 16-byte boundary: `out=` may start anywhere.
-template <class T>
-int elements_before_boundary(const T* start) {
-  return int((0 - u64(start)) % 16 / sizeof(T));
+constexpr Staging staging_for(int rows_an_env, i64 row_bytes, bool shared) {
+  // An odd number of packets apart, a warp's rows spread over the banks of shared memory.
+  const bool aligned = row_bytes % 16 == 0;
+  const i64 pitch = aligned ? row_bytes | 16 : row_bytes;
+  const int fit = int(min<i64>(THREADS, STAGE_BUDGET / pitch));
+  // Less than a warp of rows is worth staging only if threads can share them.
+  const int rows = fit >= WARP ? fit / WARP * WARP : shared ? fit : 0;
+  return {row_bytes == 0 ? 0 : int(min<i64>(rows, i64(LANES) * rows_an_env)), aligned, pitch};
 }
 
-// Stores value(i) at output[i] for each i below count.
-template <class T, class Value>
-void store_packed(T* output, int count, Value value) {
-  constexpr int SIZE = Packet<T>::SIZE;
-  const int head = min(count, elements_before_boundary(output));
-  const int packets = (count - head) / SIZE;
-  spread(packets, [&](int index) {
-    Packet<T> packet;
-#ifdef __CUDACC_RTC__
-#pragma unroll
-#endif
-    for (int i = 0; i < SIZE; ++i) packet.values[i] = value(head + index * SIZE + i);
-    reinterpret_cast<Packet<u32>*>(output + head)[index] = bit_cast<Packet<u32>>(packet);
-  });
-  spread(count - packets * SIZE, [&](int edge) {
-    const int i = edge < head ? edge : edge + packets * SIZE;
-    output[i] = value(i);
-  });
+// Backgrounds come in an env at a time. Few values then change, so a few threads are enough.
+constexpr Staging staging_over_background(int rows_an_env, i64 row_bytes) {
+  int envs = LANES;
+  while (envs > 0 && envs * row_bytes * rows_an_env > STAGE_BUDGET) envs /= 2;
+  return {envs * rows_an_env, false, row_bytes};
 }
 
-// Staged rows lie an odd number of words apart, so that a warp's writes fall in different banks.
-constexpr i64 staged_bytes(i64 row_bytes) { return ((row_bytes + 3) / 4 | 1) * 4; }
-
-// How many rows are staged at a time: whole warps, or none if the rows are too long.
-constexpr int staged_rows(i64 row_bytes) {
-  return int(min<i64>(THREADS, STAGE_BUDGET / staged_bytes(row_bytes) / 32 * 32));
-}
-
-constexpr i64 stage_bytes(i64 row_bytes) {
-  return staged_rows(row_bytes) * staged_bytes(row_bytes);
-}
+constexpr i64 OBS_BYTES = OBS_SIZE * sizeof(ObsValue);
+constexpr i64 OWN_GLOBAL_STATE_BYTES =
+    OWN_GLOBAL_STATE ? GLOBAL_STATE_SIZE * sizeof(GlobalStateValue) : 0;
 
 // One stage serves every output in turn.
 constexpr i64 STAGE_BYTES =
-    max(max(stage_bytes(NUM_BACKGROUNDS ? 0 : OBS_SIZE * sizeof(ObsValue)), stage_bytes(MASK_SIZE)),
-        stage_bytes(OWN_GLOBAL_STATE ? GLOBAL_STATE_SIZE * sizeof(GlobalStateValue) : 0));
+    max(NUM_BACKGROUNDS ? staging_over_background(NUM_AGENTS, OBS_BYTES).bytes()
+                        : staging_for(NUM_AGENTS, OBS_BYTES, SHARES_OBSERVE).bytes(),
+        max(staging_for(NUM_AGENTS, MASK_SIZE, false).bytes(),
+            staging_for(1, OWN_GLOBAL_STATE_BYTES, false).bytes()));
 
-inline u32* stage_memory() {
-  __shared__ u64 words[max<i64>((STAGE_BYTES + 7) / 8, 1)];  // Aligned for any element.
-  return reinterpret_cast<u32*>(words);
+inline Packet* stage() {
+  __shared__ Packet packets[max<i64>((STAGE_BYTES + 15) / 16, 1)];
+  return packets;
 }
 
-template <int ROWS, int WIDTH, class T, class Fill>
-void fill_in_place(const Group& g, T* output, Fill fill) {
-  barrier();
-  spread(g.count * ROWS, [&](u32 i) { fill(int(i / ROWS), int(i % ROWS), output + i * WIDTH); });
+template <class T>
+T* stage_mirroring(const T* output) {
+  return reinterpret_cast<T*>(reinterpret_cast<u8*>(stage()) + bytes_past_boundary(output));
+}
+
+// Fills `count` of the tile's rows, at most LIMIT, from row `first` on. They lie PITCH apart.
+// Neighbouring threads take the same share of neighbouring rows, and so the same branches.
+template <int ROWS, int PITCH, int LIMIT, bool SHARED, class T, class Fill>
+void fill_rows(T* rows, int first, int count, Fill fill) {
+  constexpr int SHARES = SHARED ? max(THREADS / LIMIT, 1) : 1;
+  spread_once_or_more<SHARES * LIMIT>(SHARES > 1 ? SHARES * LIMIT : count, [&](u32 i) {
+    const u32 place = SHARES > 1 ? i % LIMIT : i, row = first + place;
+    const Share share(SHARES > 1 ? i / LIMIT : 0, SHARES);
+    if (int(place) < count) fill(int(row / ROWS), int(row % ROWS), rows + place * PITCH, share);
+  });
+}
+
+template <int WIDTH, int PITCH, int LIMIT, class T>
+void store_aligned_rows(T* output, int count) {
+  constexpr int SIZE = Packets<T>::SIZE, PACKETS = WIDTH / SIZE, PADDING = (PITCH - WIDTH) / SIZE;
+  const auto staged = [](u32 packet) { return stage() + packet + packet / PACKETS * PADDING; };
+  if (bytes_past_boundary(output) == 0) {
+    spread_up_to<LIMIT * PACKETS>(
+        count * PACKETS, [&](int i) { reinterpret_cast<Packet*>(output)[i] = *staged(i); });
+  } else {
+    spread(count * PACKETS, [&](int i) {
+      for (int k = 0; k < SIZE; ++k) output[i * SIZE + k] = reinterpret_cast<T*>(staged(i))[k];
+    });
+  }
 }
 
 // Each row starts as zeros.
-template <int ROWS, int WIDTH, class T, class Fill>
+template <int ROWS, int WIDTH, bool SHARED = false, class T, class Fill>
 void write_rows(const Group& g, T* output, Fill fill) {
-  constexpr int AT_A_TIME = staged_rows(WIDTH * sizeof(T));
-  constexpr int WORDS = staged_bytes(WIDTH * sizeof(T)) / 4, PITCH = WORDS * 4 / sizeof(T);
+  constexpr Staging STAGING = staging_for(ROWS, WIDTH * sizeof(T), SHARED);
+  constexpr int PITCH = STAGING.pitch / sizeof(T), PACKETS = (STAGING.bytes() + 15) / 16;
   const int total = g.count * ROWS;
-  if constexpr (AT_A_TIME == 0) {
-    store_packed(output, total * WIDTH, [](int) { return T(); });
-    fill_in_place<ROWS, WIDTH>(g, output, fill);
+  if constexpr (STAGING.rows == 0) {
+    clear_packed(output, total * WIDTH);
+    barrier();
+    fill_rows<ROWS, WIDTH, LANES * ROWS, SHARED>(output, 0, total, fill);
   } else {
-    T* stage = reinterpret_cast<T*>(stage_memory());
-    for (int done = 0; done < total; done += AT_A_TIME) {
-      const int rows = min(AT_A_TIME, total - done);
-      spread(rows, [&](u32 i) {
-        // Bytes may alias words. Bools may not, so their zeros could land after the row's values.
-        if constexpr (sizeof(T) == 1 && !same_type<T, bool>) {
-  UNROLLED for (int word = 0; word < WORDS; ++word) stage_memory()[i * WORDS + word] = 0;
-        } else {
-          UNROLLED for (int k = 0; k < WIDTH; ++k) stage[i * PITCH + k] = T();
-        }
-        fill(int((done + i) / ROWS), int((done + i) % ROWS), stage + i * PITCH);
-      });
+    static_assert(STAGING.bytes() <= STAGE_BYTES);
+    NOT_UNROLLED for (int done = 0; done < total; done += STAGING.rows) {
+      const int count = min(int(STAGING.rows), total - done);
+      T* target = output + done * WIDTH;
+      T* rows = STAGING.aligned ? reinterpret_cast<T*>(stage()) : stage_mirroring(target);
+      spread_up_to<PACKETS>(PACKETS, [](int i) { stage()[i] = {}; });
       barrier();
-      store_packed(output + done * WIDTH, rows * WIDTH,
-                   [&](u32 i) { return stage[i / WIDTH * PITCH + i % WIDTH]; });
+      fill_rows<ROWS, PITCH, STAGING.rows, SHARED>(rows, done, count, fill);
+      barrier();
+      if constexpr (STAGING.aligned) {
+        store_aligned_rows<WIDTH, PITCH, STAGING.rows>(target, count);
+      } else {
+        copy_packed(target, rows, count * WIDTH);
+      }
       barrier();
     }
   }
 }
 
-// Each env's rows start as the background that choose(lane) names, and few values are then changed.
-// The table holds each background at all 16 alignments, so one of them always matches the output's.
-template <int ROWS, int WIDTH, class T, class Choose, class Fill>
-void write_rows_over_background(const Group& g, T* output, Choose choose, Fill fill) {
-  constexpr int BYTES = ROWS * WIDTH * sizeof(T), PACKETS = max(BYTES / 16, 1);
-  const auto target = [&](int lane) { return reinterpret_cast<u8*>(output) + lane * BYTES; };
-  const auto source = [&](int lane) {
-    const int shift = int(u64(target(lane)) % 16);
-    return g.args.backgrounds + (choose(lane) * 16 + shift) * BACKGROUND_PITCH + shift;
-  };
-
-  spread(g.count * PACKETS, [&](u32 i) {
-    const int lane = i / PACKETS;
-    const int at = elements_before_boundary(target(lane)) + i % PACKETS * 16;
-    if (at + 16 > BYTES) return;
-    *reinterpret_cast<Packet<u32>*>(target(lane) + at) =
-        *reinterpret_cast<const Packet<u32>*>(source(lane) + at);
+// Copies the backgrounds of `count` lanes, at most LIMIT, from lane `first` on. A few threads take
+// each. The table holds a background at all 16 alignments, so one always matches the target's.
+template <int BYTES, int LIMIT, class Choose>
+void copy_backgrounds(const Group& g, u8* targets, int first, int count, Choose choose) {
+  constexpr int SHARES = max(THREADS / LIMIT, 8);
+  spread_once_or_more<LIMIT * SHARES>(count * SHARES, [&](u32 i) {
+    const int env = i / SHARES, share = i % SHARES;
+    u8* to = targets + env * BYTES;
+    const int shift = bytes_past_boundary(to);
+    const u8* from =
+        g.args.backgrounds + (choose(first + env) * 16 + shift) * BACKGROUND_PITCH + shift;
+    copy_packed<SHARES>(to, from, BYTES, share);
   });
-  if (BYTES % 16 || u64(output) % 16) {
-    spread(g.count * 32, [&](u32 i) {
-      const int lane = i / 32, edge = i % 32;
-      const int head = min(BYTES, elements_before_boundary(target(lane)));
-      const int at = edge < head ? edge : edge + (BYTES - head) / 16 * 16;
-      if (at < BYTES) target(lane)[at] = source(lane)[at];
-    });
+}
+
+// Each env's rows start as the background that choose(lane) names.
+template <int ROWS, int WIDTH, bool SHARED, class T, class Choose, class Fill>
+void write_rows_over_background(const Group& g, T* output, Choose choose, Fill fill) {
+  constexpr int STAGED = staging_over_background(ROWS, WIDTH * sizeof(T)).rows / ROWS;
+  constexpr int ENVS = STAGED ? STAGED : LANES, SIZE = ROWS * WIDTH;
+  NOT_UNROLLED for (int done = 0; done < g.count; done += ENVS) {
+    const int count = min(ENVS, g.count - done);
+    T* target = output + done * SIZE;
+    T* rows = STAGED ? stage_mirroring(target) : target;
+    copy_backgrounds<SIZE * sizeof(T), ENVS>(g, reinterpret_cast<u8*>(rows), done, count, choose);
+    barrier();
+    fill_rows<ROWS, WIDTH, ENVS * ROWS, SHARED>(rows, done * ROWS, count * ROWS, fill);
+    if constexpr (STAGED > 0) {
+      barrier();
+      copy_packed(target, rows, count * SIZE);
+      barrier();
+    }
   }
-  fill_in_place<ROWS, WIDTH>(g, output, fill);
 }

@@ -1,7 +1,52 @@
 // How a block of CUDA threads shares the work on one tile. cpu_threads.cuh is its twin.
 
+constexpr int WARP = 32;
+
+// The remainder tells the compiler the range, which takes most tests and divisions off an index.
+inline u32 thread() {
+  u32 index = threadIdx.x;
+#ifdef __CUDACC_RTC__
+  // A large game reads it anew each time. Otherwise the compiler keeps every address that follows
+  // from it in a register all through the rules, and spills.
+  if (ENV_MAJOR) asm volatile("mov.u32 %0, %%tid.x;" : "=r"(index));
+#endif
+  return index % THREADS;
+}
+
 inline void barrier() { __syncthreads(); }
-inline bool is_leader() { return threadIdx.x == 0; }
+
+// The threads that run one env's rules are its crew: one thread, or in a cooperative game a part of
+// a warp or the whole block.
+constexpr int CREW = !COOPERATIVE ? 1 : LANES == 1 ? THREADS : THREADS / LANES;
+static_assert(LANES == 1 || CREW <= WARP);
+
+inline int place_in_crew() { return thread() % CREW; }
+inline bool is_leader() { return place_in_crew() == 0; }
+
+// A warp's crews take lanes that lie apart, which leaves banks between them for their members.
+inline int lane_of_crew() {
+  if (!COOPERATIVE) return thread();
+  return LANES == 1 ? 0 : thread() % WARP / CREW * (THREADS / WARP) + thread() / WARP;
+}
+
+// Crews go their own ways through the rules, so each waits for its own members alone.
+inline void crew_barrier() {
+  if constexpr (COOPERATIVE && LANES == 1) {
+    barrier();
+  } else if constexpr (CREW > 1) {
+    __syncwarp(~0u >> (WARP - min(CREW, WARP)) << (thread() % WARP - place_in_crew()));
+  }
+}
+
+// Calls f(i) for each i below count, on the threads of one crew.
+template <class F>
+void spread_over_crew(int count, F f) {
+  if constexpr (CREW == 1) {
+    for (int i = 0; i < count; ++i) f(i);
+  } else {
+    NOT_UNROLLED for (int i = place_in_crew(); i < count; i += CREW) f(i);
+  }
+}
 
 // The only writes that several indices of an `each` may aim at one place.
 inline int atomic_add(int& total, int amount) { return atomicAdd(&total, amount); }
@@ -15,16 +60,34 @@ inline void lower_if(bool condition, int& least, int value) {
 // Calls f(i) for each i below count. Neighbouring threads take neighbouring indices.
 template <class F>
 void spread(int count, F f) {
-  NOT_UNROLLED for (int i = threadIdx.x; i < count; i += THREADS) f(i);
+  NOT_UNROLLED for (int i = thread(); i < count; i += THREADS) f(i);
 }
 
-// As spread, for a count of at most LIMIT. Unrolling puts all of a thread's loads in flight at
+// As spread, for a count of at most LIMIT. Unrolling puts several of a thread's loads in flight at
 // once.
 template <int LIMIT, class F>
 void spread_up_to(int count, F f) {
-  UNROLLED for (int start = 0; start < LIMIT; start += THREADS) {
-    const int i = start + threadIdx.x;
-    if (i < count) f(i);
+  constexpr int BATCH = (ENV_MAJOR ? 4 : 8) * THREADS;
+  const auto take_batch = [&](int first) {
+    UNROLLED for (int start = 0; start < min(LIMIT, BATCH); start += THREADS) {
+      if (first + start < count) f(first + start);
+    }
+  };
+  if constexpr (LIMIT <= BATCH) {
+    take_batch(thread());
+  } else {
+    NOT_UNROLLED for (int first = thread(); first < count; first += BATCH) take_batch(first);
+  }
+}
+
+// As spread_up_to, for an f too long to unroll. With a thread for each index there is no loop,
+// which would keep values in registers for a second pass that never comes.
+template <int LIMIT, class F>
+void spread_once_or_more(int count, F f) {
+  if constexpr (LIMIT <= THREADS) {
+    spread_up_to<LIMIT>(count, f);
+  } else {
+    spread(count, f);
   }
 }
 
@@ -49,10 +112,10 @@ void spread_observed(const Group& g, F f) {
   });
 }
 
-// Calls f(lane) where flags[lane] is set: on one thread each, or on all of them if they cooperate.
+// Calls f(lane) where flags[lane] is set, on each thread of the lane's crew.
 template <class F>
 void run_rules(const Group& g, const i32* flags, F f) {
-  const int lane = COOPERATIVE ? 0 : threadIdx.x;
+  const int lane = lane_of_crew();
   if (lane < g.count && flags[lane]) f(lane);
 }
 

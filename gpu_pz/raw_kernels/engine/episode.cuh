@@ -2,7 +2,7 @@
 
 // Whether the agent was in the episode when this step began.
 inline bool took_part(const Group& g, int lane, int agent) {
-  return !AGENTS_LEAVE || g.tile.was_alive[agent * LANES + lane];
+  return !AGENTS_LEAVE || g.tile.was_alive[agent * TILE_PITCH + lane];
 }
 
 inline void begin_step(const Group& g) {
@@ -11,7 +11,7 @@ inline void begin_step(const Group& g) {
   clear_info(g);
   if constexpr (AGENTS_LEAVE) {
     spread_by_env<NUM_AGENTS>(g, [&](int lane, int agent) {
-      g.tile.was_alive[agent * LANES + lane] = is_alive(g, lane, agent);
+      g.tile.was_alive[agent * TILE_PITCH + lane] = is_alive(g, lane, agent);
     });
   }
 }
@@ -28,7 +28,7 @@ inline void play(const Group& g) {
     World w(g, lane, TOGETHER);
     const bool ended = rules::step(w);
     w.forbid_unseen_writes();
-    if (!COOPERATIVE || is_leader()) tile.ended_by_rules[lane] = ended;
+    if (is_leader()) tile.ended_by_rules[lane] = ended;
   });
 }
 
@@ -60,7 +60,7 @@ inline void request_resets(const Group& g) {
     if (!wanted) return;
     const i64 seed = args.seeds ? args.seeds[env] : args.seed;
     if (seed == KEEP_SEED) return;
-    args.random_key[env] = key_for(seed, args.seeds ? 0 : args.first_env + env);
+    args.random_key[env] = key_for(seed, args.seeds ? 0 : index_of(args, env));
     args.episode[env] = 0;
     args.samples[env] = 0;
   });
@@ -87,7 +87,7 @@ inline void write_flags(const Group& g, i64 row) {
 inline void add_up_rewards(const Group& g) {
   Tile& tile = g.tile;
   spread_by_element<NUM_AGENTS>([&](int agent, int lane) {
-    const int at = agent * LANES + lane;
+    const int at = agent * TILE_PITCH + lane;
     const bool fresh = tile.restarting[lane] & !tile.done[lane];
     if (AGENTS_LEAVE && lane < g.count && !took_part(g, lane, agent)) tile.reward[at] = 0.0f;
     const float total = tile.returns[at] + tile.reward[at];
@@ -112,8 +112,8 @@ inline void write_outcome(const Group& g, i64 row) {
 inline void restart(const Group& g) {
   run_rules_sparse(g, g.tile.restarting, [&](int lane) {
     clear_episode(g, lane);
-    if (!COOPERATIVE || is_leader()) ++g.args.episode[g.first + lane];
-    if constexpr (COOPERATIVE) barrier();
+    if (is_leader()) ++g.args.episode[g.first + lane];
+    crew_barrier();
     World w(g, lane, TOGETHER);
     rules::reset(w);
     w.forbid_unseen_writes();
@@ -157,7 +157,7 @@ inline void advance(const Group& g) {
     barrier();
     write_outcome(g, row);
     observe_and_restart(g, row);
-    write_cast(g, row);
+    write_players(g, row);
   }
   store_tile(g);
 }

@@ -18,6 +18,7 @@ namespace gpz {
 #include "cpu_threads.cuh"
 #endif
 
+#include "share.cuh"
 #include "world.cuh"
 #include "generated/world"
 #include "hooks.cuh"
@@ -31,13 +32,15 @@ using namespace default_hooks;
 }  // namespace rules
 }  // namespace
 
-#include "cast.cuh"
+#include "players.cuh"
+#include "observing.cuh"
 #include "transfer.cuh"
 #include "generated/transfers"
 #include "action_types.cuh"
 #include "actions.cuh"
 
 #ifdef __CUDACC__
+#include "cuda_packets.cuh"
 #include "cuda_rows.cuh"
 #else
 #include "cpu_rows.cuh"

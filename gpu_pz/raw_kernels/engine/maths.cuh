@@ -4,14 +4,35 @@
 constexpr float PI = 3.14159265f;
 constexpr float LARGEST_FLOAT = 3.40282347e38f;
 
+// Beside a float that it knows, NVRTC turns a comparison into the GPU's own minimum or maximum.
+// Those order -0 below +0, where a comparison finds them equal.
+#ifdef __CUDACC_RTC__
+inline float hidden_from_compiler(float x) {
+  float same;
+  asm("mov.f32 %0, %1;" : "=f"(same) : "f"(x));
+  return same;
+}
+#endif
+
+template <class T>
+constexpr T as_compared(T x) {
+#ifdef __CUDACC_RTC__
+  if constexpr (same_type<T, float>) {
+    if (!__builtin_is_constant_evaluated()) return hidden_from_compiler(x);
+  }
+#endif
+  return x;
+}
+
+// Of two equal values, both give the second.
 template <class T>
 constexpr T min(T a, T b) {
-  return a < b ? a : b;
+  return a < as_compared(b) ? a : b;
 }
 
 template <class T>
 constexpr T max(T a, T b) {
-  return a > b ? a : b;
+  return a > as_compared(b) ? a : b;
 }
 
 // NaN gives `low`.

@@ -13,10 +13,11 @@ inline void join_observations(const Group& g, const ObsValue* obs, GlobalStateVa
 
 inline void write_global_state(const Group& g, const ObsValue* obs, GlobalStateValue* output) {
   if constexpr (OWN_GLOBAL_STATE) {
-    write_rows<1, GLOBAL_STATE_SIZE>(g, output, [&](int lane, int, GlobalStateValue* values) {
-      const World w(g, lane, ALONE);
-      rules::observe_global(w, GlobalState(values, {"global_state", g.args.fault}));
-    });
+    write_rows<1, GLOBAL_STATE_SIZE>(
+        g, output, [&](int lane, int, GlobalStateValue* values, Share) {
+          const World w(g, lane, ALONE);
+          rules::observe_global(w, GlobalState(values, {"global_state", g.args.fault}));
+        });
   } else {
     join_observations(g, obs, output);
   }
@@ -34,18 +35,18 @@ inline void write_observations(const Group& g, i64 row, ObsValue* all_obs,
   }
   const OnlyLooking only_looking(g);
   ObsValue* obs = all_obs + row * NUM_AGENTS * OBS_SIZE;
-  const auto observe = [&](int lane, int agent, ObsValue* values) {
+  const auto observe = [&](int lane, int agent, ObsValue* values, Share share) {
     const World w(g, lane, ALONE);
-    rules::observe(w, agent, Obs(values, {"obs", g.args.fault}));
+    write_observation(w, agent, Obs(values, {"obs", g.args.fault}), share);
   };
   if constexpr (NUM_BACKGROUNDS > 0) {
     const auto choose = [&](int lane) {
       const World w(g, lane, ALONE);
       return i64(IndexCheck("backgrounds", g.args.fault)(rules::background(w), NUM_BACKGROUNDS));
     };
-    write_rows_over_background<NUM_AGENTS, OBS_SIZE>(g, obs, choose, observe);
+    write_rows_over_background<NUM_AGENTS, OBS_SIZE, SHARES_OBSERVE>(g, obs, choose, observe);
   } else {
-    write_rows<NUM_AGENTS, OBS_SIZE>(g, obs, observe);
+    write_rows<NUM_AGENTS, OBS_SIZE, SHARES_OBSERVE>(g, obs, observe);
   }
   if (all_global_states) write_global_state(g, obs, all_global_states + row * GLOBAL_STATE_SIZE);
 }
@@ -53,7 +54,7 @@ inline void write_observations(const Group& g, i64 row, ObsValue* all_obs,
 inline void write_action_masks(const Group& g, i64 row) {
   if constexpr (MASK_SIZE > 0) {
     u8* masks = g.args.action_mask + row * NUM_AGENTS * MASK_SIZE;
-    write_rows<NUM_AGENTS, MASK_SIZE>(g, masks, [&](int lane, int agent, u8* mask) {
+    write_rows<NUM_AGENTS, MASK_SIZE>(g, masks, [&](int lane, int agent, u8* mask, Share) {
       for (int part = 0; part < ACTION_WIDTH; ++part) {
         const Choices choices(g, lane, agent, part);
         bool any = false;
@@ -77,7 +78,7 @@ void write_per_agent(const Group& g, T* output, i64 row, Value value) {
 }
 
 // Who makes the next decision, and from which actions.
-inline void write_cast(const Group& g, i64 row) {
+inline void write_players(const Group& g, i64 row) {
   const OnlyLooking only_looking(g);
   write_per_agent(g, g.args.alive, row, [&](int lane, int a) { return is_alive(g, lane, a); });
   write_per_agent(g, g.args.acting, row, [&](int lane, int a) { return is_acting(g, lane, a); });

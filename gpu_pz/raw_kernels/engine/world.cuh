@@ -1,6 +1,6 @@
 // What every World offers beside its fields: random draws and `each`.
 
-// Who runs a piece of the rules: one thread alone, or all of a block together.
+// Who runs a piece of the rules: one thread alone, or all of an env's crew together.
 enum Company : bool { ALONE, TOGETHER };
 
 #if GPZ_DEBUG
@@ -31,6 +31,11 @@ struct OnlyLooking {
 #endif
 };
 
+// An env's place among all shards.
+inline i64 index_of(const Args& args, i64 env) {
+  return args.first_env + (args.repeat_every ? u32(env) % u32(args.repeat_every) : env);
+}
+
 class WorldBase {
   const Group& group_;
   const i64 env_;
@@ -38,7 +43,6 @@ class WorldBase {
   mutable bool together_;
 
  public:
-  // The env's place among all shards: first_env + i.
   const i64 env_index;
 
   WorldBase(const Group& g, int lane, Company company)
@@ -46,7 +50,7 @@ class WorldBase {
         env_(g.first + lane),
         draw_position_(u64(g.tile.steps[lane]) << 32),
         together_(COOPERATIVE && company),
-        env_index(g.args.first_env + env_) {
+        env_index(index_of(g.args, env_)) {
     if (GPZ_DEBUG && company == TOGETHER) spoil_scratch(g.tile, lane);
     allow_writes_so_far();
   }
@@ -73,13 +77,13 @@ class WorldBase {
     if (together_) {
       forbid_unseen_writes();
       together_ = false;
-      barrier();  // Slower threads may still be reading what this loop will write.
-      spread(count, visit);
-      barrier();
+      crew_barrier();  // Slower threads may still be reading what this loop will write.
+      spread_over_crew(count, visit);
+      crew_barrier();
       together_ = true;
       allow_writes_so_far();
     } else if (count <= 8) {
-    UNROLLED for (int i = 0; i < count; ++i) visit(GPZ_BACKWARDS ? count - 1 - i : i);
+      UNROLLED for (int i = 0; i < count; ++i) visit(GPZ_BACKWARDS ? count - 1 - i : i);
     } else {
       for (int i = 0; i < count; ++i) visit(GPZ_BACKWARDS ? count - 1 - i : i);
     }
@@ -93,11 +97,13 @@ class WorldBase {
   }
 
 #if GPZ_DEBUG
-  // Outside `each`, every thread of a cooperative block runs the rules, so a write there is a race.
+  // Outside `each`, every thread of an env's crew runs the rules, so a write there is a race.
   // The CPU would never show it; a checksum of the tile does.
   void forbid_unseen_writes() const {
     Fault& fault = *group_.args.fault;
-    if (together_ && checksum_ != checksum(group_.tile) && !fault.kind) fault = {WRITE_OUTSIDE_EACH, {}};
+    if (together_ && checksum_ != checksum(group_.tile) && !fault.kind) {
+      fault = {WRITE_OUTSIDE_EACH, {}};
+    }
   }
 
  private:

@@ -12,9 +12,10 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecTransposeImage
 
-from gpu_pz._arrays import Array, to_host
-from gpu_pz._checks import whole_number
-from gpu_pz._timestep import TimeStep
+from gpu_pz import TimeStep, to_numpy
+from gpu_pz._learning.horizon import is_terminal
+from gpu_pz.options import whole_number
+from gpu_pz.wrappers._shared.arrays import Array
 from gpu_pz.wrappers.sb3._deferred import Deferred
 from gpu_pz.wrappers.sb3._tensor_buffer import TensorBuffer
 from gpu_pz.wrappers.sb3._vec_env import SB3VecEnv
@@ -108,6 +109,7 @@ class DevicePPO(PPO):
         self, env: Any, callback: BaseCallback, rollout_buffer: Any, n_rollout_steps: int
     ) -> bool:
         bare = _bare_env(env)
+        bare._settle()
         slots = bare._slots
         self.policy.set_training_mode(False)
         rollout_buffer.reset()
@@ -176,7 +178,7 @@ class DevicePPO(PPO):
     def _as_numpy(self, **tensors: torch.Tensor) -> dict[str, Any]:
         if self._on_host:
             return {name: tensor.numpy() for name, tensor in tensors.items()}
-        return {name: Deferred(to_host, tensor) for name, tensor in tensors.items()}
+        return {name: Deferred(to_numpy, tensor) for name, tensor in tensors.items()}
 
     def _observations(self, env: SB3VecEnv, obs: Array) -> torch.Tensor:
         tensor = self._tensor(env._slots.observations(obs))
@@ -195,7 +197,7 @@ class DevicePPO(PPO):
 
     def _value_lost_to_time_limit(self, env: SB3VecEnv, timestep: TimeStep) -> Any:
         terminated, truncated = map(self._tensor, env._slots.flags(timestep))
-        cut_short = truncated & ~terminated
+        cut_short = truncated & ~is_terminal(env.batch.spec, terminated, truncated)
         if self._on_host and not cut_short.any():
             return 0
         with torch.no_grad():
@@ -210,8 +212,8 @@ class DevicePPO(PPO):
         for done, totals, lengths in reversed(steps):
             if len(recent) >= window:
                 break
-            ended = np.flatnonzero(to_host(slots.of_env(done)))[-window:]
-            totals, lengths = to_host(slots.of(totals)), to_host(slots.of_env(lengths))
+            ended = np.flatnonzero(to_numpy(slots.of_env(done)))[-window:]
+            totals, lengths = to_numpy(slots.of(totals)), to_numpy(slots.of_env(lengths))
             recent[:0] = [
                 {"r": float(totals[i]), "l": int(lengths[i]), "t": seconds} for i in ended
             ]

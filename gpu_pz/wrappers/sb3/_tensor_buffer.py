@@ -9,6 +9,8 @@ from gymnasium import spaces
 from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.type_aliases import RolloutBufferSamples
 
+from gpu_pz._learning.advantages import lambda_returns
+
 
 class TensorBuffer(RolloutBuffer):
     """Holds [steps, slots, ...] tensors, and leaves agents that have left out of its minibatches.
@@ -64,16 +66,20 @@ class TensorBuffer(RolloutBuffer):
         self.full = self.pos == self.buffer_size
 
     def compute_returns_and_advantage(self, last_values: torch.Tensor, dones: Any) -> None:
-        discounts = self.gamma * ~torch.cat([self.episode_starts[1:], dones[None]])
-        next_values = torch.cat([self._values[1:], last_values.reshape(1, -1)])
-        errors = self.rewards + discounts * next_values - self._values
-        discounts *= self.gae_lambda
-        advantage = torch.zeros_like(errors[0])
-        for step in reversed(range(self.buffer_size)):
-            advantage = torch.addcmul(errors[step], discounts[step], advantage)
-            self.advantages[step] = advantage
+        ended = torch.cat([self.episode_starts[1:], dones[None]])
+        # As in SB3, the value that a time limit cut off is already part of the reward.
+        returns = lambda_returns(
+            reward=self.rewards,
+            next_value=torch.cat([self._values[1:], last_values.reshape(1, -1)]),
+            acts_next=torch.ones_like(ended),
+            terminated=ended,
+            truncated=ended,
+            gamma=self.gamma,
+            gae_lambda=self.gae_lambda,
+        )
+        torch.sub(returns, self._values, out=self.advantages)
         self.values = self._values.cpu().numpy().copy()
-        self.returns = (self._values + self.advantages).cpu().numpy()
+        self.returns = returns.cpu().numpy()
 
     def get(self, batch_size: int | None = None) -> Generator[RolloutBufferSamples, None, None]:
         """Minibatches of at most `batch_size`, as equal as can be."""

@@ -10,22 +10,23 @@ from numpy.typing import NDArray
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from gpu_pz._arrays import Array, to_host
-from gpu_pz._checks import unknown_name, whole_number
-from gpu_pz._devices import choose_device
-from gpu_pz._make import make
-from gpu_pz._spec import Spec
-from gpu_pz._timestep import TimeStep
-from gpu_pz.wrappers._display import Display
-from gpu_pz.wrappers._numpy_default import defaults_to_numpy
-from gpu_pz.wrappers._slot_env import SlotEnv
+from gpu_pz import Spec, TimeStep, make, resolve_device, to_numpy
+from gpu_pz._learning.horizon import is_terminal
+from gpu_pz.options import whole_number
+from gpu_pz.wrappers._shared.arrays import Array
+from gpu_pz.wrappers._shared.display import Display
+from gpu_pz.wrappers._shared.numpy_default import defaults_to_numpy
+from gpu_pz.wrappers._shared.slot_attributes import WRAPPER_METHODS, SlotAdapter
+from gpu_pz.wrappers._shared.slot_env import SlotEnv
 
 _REQUIRED_SETTINGS = {"autoreset": "same_step", "final_obs": True}
+# From here on, SB3's own work for each slot dwarfs a GPU's copies, and DevicePPO gains by one.
+_FEWEST_ENVS_FOR_TENSORS = 1024
 
 
 def _dicts(columns: dict[str, Array]) -> list[dict[str, Any]]:
     """Turns arrays by name into one dict for each slot."""
-    hosted = {name: to_host(values) for name, values in columns.items()}
+    hosted = {name: to_numpy(values) for name, values in columns.items()}
     alive, acting = hosted.pop("alive").tolist(), hosted.pop("acting").tolist()
     rows = [
         {"alive": is_alive, "acting": is_acting, "TimeLimit.truncated": False}
@@ -37,20 +38,22 @@ def _dicts(columns: dict[str, Array]) -> list[dict[str, Any]]:
     return rows
 
 
-class SB3VecEnv(VecEnv):
+class SB3VecEnv(SlotAdapter, VecEnv):
     """Gives each agent of each env a slot. It takes what `gpu_pz.make` takes, and these:
 
     Args:
-        team: Gives slots to this team only.
-        opponents: Plays the other teams: "random" (the default), a function from a team's
-            observations to its actions, an SB3 model, or a dict of those by team.
+        team: Gives slots only to this team or agent, or to a list of them.
+        opponents: Plays the others: "random" (the default), a function from their observations to
+            their actions, an SB3 model, a `gpu_pz.train.Policy`, a checkpoint, a list of these from
+            which each episode draws one, or a dict of any of those by team or agent.
         render_mode: "rgb_array" or "human".
         render_index: The one env to draw.
 
     Results are NumPy arrays on every device, since SB3 takes nothing else.
 
     Attributes:
-        batch: The `gpu_pz.Env`. On a GPU it holds torch tensors unless `arrays` is given.
+        batch: The `gpu_pz.Env`. On a GPU it holds torch tensors unless `arrays` is given. Below
+            1,024 envs, `device="auto"` chooses as for `arrays="numpy"`.
         num_envs: The number of slots.
         agents: The agents that have slots. Slot `env * len(agents) + i` is `agents[i]`'s.
     """
@@ -62,7 +65,7 @@ class SB3VecEnv(VecEnv):
         *,
         device: Any = "auto",
         arrays: str | None = None,
-        team: str | None = None,
+        team: str | Sequence[str] | None = None,
         opponents: Any = None,
         render_mode: str | None = None,
         render_index: int = 0,
@@ -72,18 +75,22 @@ class SB3VecEnv(VecEnv):
             if settings.setdefault(name, value) != value:
                 raise ValueError(f"SB3 needs {name}={value!r}, not {settings[name]!r}")
         opponents_on_host = defaults_to_numpy(device, arrays)
-        if arrays is None:
-            device, _ = choose_device(device, "torch")
+        num_envs = whole_number("num_envs", num_envs, low=1)
+        if arrays is None and device == "auto" and num_envs < _FEWEST_ENVS_FOR_TENSORS:
+            arrays = "numpy"
+        elif arrays is None:
+            device = resolve_device(device, "torch")
             arrays = "numpy" if device == "cpu" else "torch"
         self.batch = make(id_or_spec, num_envs, device=device, arrays=arrays, **settings)
         self._slots = SlotEnv(self.batch, team, opponents, opponents_on_host)
         self.agents = self._slots.agents
-        self.render_mode, self._display = render_mode, Display(self.batch, render_mode)
+        self._display = Display(self.batch, render_mode)
         self._render_index = whole_number("render_index", render_index, 0, self.batch.num_envs - 1)
         self._actions: Any = None
+        self._show_attributes()
         self._made_at = time.time()
         super().__init__(self._slots.count, self._slots.observation_space, self._slots.action_space)
-        self.metadata = dict(self._display.metadata)
+        self.metadata = self._display.metadata
 
     def reset(self) -> NDArray[Any]:
         seed, options = self._seeds[0], self._options[0]
@@ -94,12 +101,13 @@ class SB3VecEnv(VecEnv):
         timestep = self._slots.reset(seed, None, options)
         self._reset_seeds()
         self.reset_infos = _dicts(self._slots.decision(timestep))
-        return to_host(self._slots.observations(timestep.obs))
+        return to_numpy(self._slots.observations(timestep.obs))
 
     def step_async(self, actions: NDArray[Any]) -> None:
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
+        self._settle()
         slots = self._slots
         try:
             timestep = slots.step(self._actions)
@@ -111,16 +119,17 @@ class SB3VecEnv(VecEnv):
             self.render()
         obs, reward = slots.observations(timestep.obs), slots.of(timestep.reward)
         dones = slots.of_env(timestep.done)
-        return to_host(obs), to_host(reward), to_host(dones), self._infos(timestep)
+        return to_numpy(obs), to_numpy(reward), to_numpy(dones), self._infos(timestep)
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The legal actions of each slot, as MaskablePPO takes them."""
         if isinstance(self.action_space, spaces.Box):
             raise TypeError("Continuous actions have no mask")
+        self._settle()
         mask = self._slots.action_mask(self._slots.latest)
         if mask is None:
             return np.ones((self.num_envs, self._slots.choices[0].sum()), bool)
-        return to_host(mask).copy()
+        return to_numpy(mask).copy()
 
     def render(self, mode: str | None = None) -> NDArray[Any] | None:
         """Draws one env, where SB3 would tile them all."""
@@ -132,31 +141,34 @@ class SB3VecEnv(VecEnv):
         return [self.batch.render(self._render_index)]
 
     def close(self) -> None:
-        self._display.close()
-        self.batch.close()
+        self._slots.forget_latest()
+        self._close()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        """Gives one of the game's parameters, or an attribute that all slots share."""
+        """Gives one of the game's parameters, or any other attribute, for each slot."""
         if attr_name in self.batch.params:
-            values = to_host(self.batch.params[attr_name]).copy()
+            values = to_numpy(self.batch.params[attr_name]).copy()
             return list(values[self._envs(indices) % len(values)])
         if attr_name == "action_masks" and isinstance(self.action_space, spaces.Box):
             raise AttributeError("Continuous actions have no action_masks")
-        return [getattr(self, attr_name)] * len(self._envs(indices))
+        return self._get_in_slots(attr_name, self._slot_list(indices))
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        """Sets one of the game's parameters in the envs that have these slots."""
+        """Sets a parameter as `batch.params` does, or else an attribute, for these slots."""
         params = self.batch.params
         if attr_name not in params:
-            raise AttributeError(unknown_name("parameter", attr_name, list(params)))
+            slots = self._slot_list(indices)
+            self._set_in_slots(attr_name, slots, [value] * len(slots))
+            return
         envs = np.unique(self._envs(indices))
         if len(envs) < self.batch.num_envs:
-            values = to_host(params[attr_name]).astype(np.float64)
+            values = to_numpy(params[attr_name]).astype(np.float64)
             if len(values) < self.batch.num_envs:
                 raise ValueError(f"To set {attr_name} in some envs, pass per_env=[{attr_name!r}]")
             values[envs] = value
             value = values
         params[attr_name] = value
+        self._attributes.note_change()
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
@@ -164,11 +176,14 @@ class SB3VecEnv(VecEnv):
         if method_name == "action_masks":
             masks = self.action_masks(*args, **kwargs)
             return list(masks if indices is None else masks[list(self._get_indices(indices))])
+        if method_name in WRAPPER_METHODS:
+            slots = self._slot_list(indices)
+            return self._call_wrapper_method(method_name, slots, *args, **kwargs)
         if method_name == "render":
             return [self._display.render(int(env), *args, **kwargs) for env in self._envs(indices)]
         raise AttributeError(
-            f"Slots have no method {method_name!r}, only 'action_masks' and 'render'. "
-            "Use set_attr for the game's parameters, or the gpu_pz.Env in `batch`."
+            f"Slots have no method {method_name!r}, only 'action_masks', 'render' and "
+            "Gymnasium's for attributes. Use set_attr, or the gpu_pz.Env in `batch`."
         )
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
@@ -180,20 +195,23 @@ class SB3VecEnv(VecEnv):
         """Whether some action in `action_space` can be a fault."""
         choices = self._slots.choices
         missing = (choices > 0) & (choices < choices.max(axis=0))
-        return self.batch._spec.action_mask == "strict" or bool(missing.any())
+        return self.batch.spec.action_mask == "strict" or bool(missing.any())
 
     @property
     def _mask_advice(self) -> str:
-        if self.batch._spec.action_mask == "strict":
+        if self.batch.spec.action_mask == "strict":
             return "This game refuses illegal actions, so train with sb3_contrib's MaskablePPO."
         return (
             "These agents have different numbers of actions, so train one team with team=, or all "
             "with sb3_contrib's MaskablePPO."
         )
 
+    def _slot_list(self, indices: VecEnvIndices) -> list[int]:
+        slots: list[int] = np.arange(self.num_envs)[list(self._get_indices(indices))].tolist()
+        return slots
+
     def _envs(self, indices: VecEnvIndices) -> NDArray[np.int64]:
-        slots = np.arange(self.num_envs)[list(self._get_indices(indices))]
-        return slots // len(self.agents)
+        return np.array(self._slot_list(indices), np.int64) // len(self.agents)
 
     def _seconds(self) -> float:
         return round(time.time() - self._made_at, 6)
@@ -201,16 +219,16 @@ class SB3VecEnv(VecEnv):
     def _infos(self, timestep: TimeStep) -> list[dict[str, Any]]:
         slots = self._slots
         infos = _dicts(slots.extras(timestep) | slots.decision(timestep))
-        terminated, truncated = map(to_host, slots.flags(timestep))
+        terminated, truncated = map(to_numpy, slots.flags(timestep))
         ended = np.flatnonzero(terminated | truncated)
         if not len(ended):
             return infos
         endings = zip(
             ended.tolist(),
-            to_host(slots.observations(timestep.final_obs))[ended],
-            (~terminated[ended]).tolist(),
-            to_host(slots.of(timestep.episode_return))[ended].tolist(),
-            to_host(slots.of_env(timestep.episode_length))[ended].tolist(),
+            to_numpy(slots.observations(timestep.final_obs))[ended],
+            (~is_terminal(self.batch.spec, terminated, truncated)[ended]).tolist(),
+            to_numpy(slots.of(timestep.episode_return))[ended].tolist(),
+            to_numpy(slots.of_env(timestep.episode_length))[ended].tolist(),
             strict=True,
         )
         seconds = self._seconds()

@@ -19,6 +19,7 @@
 #define blockDim (::emu::block_size())
 #define gridDim (::emu::grid_size())
 #define __syncthreads() ::emu::barrier(__FILE__, __LINE__)
+#define __syncwarp(mask) ::emu::warp_barrier(mask)
 
 inline void __threadfence() {}
 inline void __threadfence_system() {}

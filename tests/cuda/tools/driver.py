@@ -11,8 +11,10 @@ import ctypes
 import functools
 import inspect
 import itertools
+import os
 import re
 import sys
+import threading
 import time
 import traceback
 from dataclasses import dataclass, replace
@@ -28,7 +30,13 @@ DEVICES = 2
 HOST = -1  # Pinned host memory, which every device can reach.
 
 _NOT_READY = 600
-_ATTRIBUTES = {1: 1024, 16: 132, 75: 9, 76: 0}  # Threads a block, multiprocessors, capability.
+_FIRST_CONTEXT = 0x100
+# Any other call makes a context on the current device. `free` stands for CuPy's pool.
+_NEED_NO_CONTEXT = {
+    *("getDeviceCount", "getDevice", "setDevice", "deviceGetAttribute", "getDeviceProperties"),
+    *("ctxGetCurrent", "ctxSetCurrent", "driverGetVersion", "runtimeGetVersion", "free"),
+}
+_COMPILE = "_compile_using_nvrtc_no_warning"
 _WAITS = {"deviceSynchronize", "streamSynchronize", "eventSynchronize", "memcpy"}
 _C_TYPES = {
     "PyObject *": ctypes.py_object,
@@ -62,11 +70,18 @@ class Call:
     args: bytes
 
 
+class _Thread(threading.local):
+    context = 0
+    selected = 0  # By setDevice. It is the current device while there is no context.
+
+
 class Driver:
     """Methods in camelCase stand in for CuPy's bindings of the same names."""
 
     def __init__(self):
-        self.device = 0
+        self._thread = _Thread()
+        self._skips_nvrtc = False
+        self.capabilities = [90] * DEVICES
         self.allocations = {}
         self.sources = {}  # By cubin.
         self.errors = []  # A callback from C cannot raise.
@@ -80,14 +95,22 @@ class Driver:
         """Empties the logs, and goes back to running launches plainly."""
         self.calls = []  # The name of every call.
         self.launches = []
+        self.copies = []  # Whether each copy's source, and its destination, is on a device.
+        self.touched = set()  # The devices on which a call needed a context.
         self.run = emulator.Launch.run
 
     @contextlib.contextmanager
     def skipping_nvrtc(self):
         """The emulator runs the source, so a test of kernels alone can save that second."""
-        name = "cupy.cuda.compiler._compile_using_nvrtc_no_warning"
-        with mock.patch(name, lambda source, *options: (source.encode(), None)):
+        with mock.patch.object(self, "_skips_nvrtc", True):
             yield
+
+    def compile(self, with_nvrtc, source, *options, **more):
+        """Stands round CuPy's call of NVRTC, to learn which source each cubin came from."""
+        skipped = (source.encode(), None)
+        built = skipped if self._skips_nvrtc else with_nvrtc(source, *options, **more)
+        self.sources[built[0]] = source
+        return built
 
     def finish(self):
         """Runs all queued work, and raises the first thing that went wrong since the last call."""
@@ -102,6 +125,25 @@ class Driver:
 
     # Devices
 
+    @property
+    def device(self):
+        thread = self._thread
+        return thread.context - _FIRST_CONTEXT if thread.context else thread.selected
+
+    def touch(self):
+        self.touched.add(self.device)
+        self._thread.context = _FIRST_CONTEXT + self.device
+
+    def leave_context(self):
+        """Makes this thread as one that has used no GPU."""
+        self._thread.context = self._thread.selected = 0
+
+    def ctxGetCurrent(self):
+        return self._thread.context
+
+    def ctxSetCurrent(self, context):
+        self._thread.context = context
+
     def getDeviceCount(self):
         return DEVICES
 
@@ -110,10 +152,13 @@ class Driver:
 
     def setDevice(self, device):
         self._require(0 <= device < DEVICES, f"there is no device {device}")
-        self.device = device
+        self._thread.context, self._thread.selected = 0, device
+        self.touch()
 
     def deviceGetAttribute(self, attribute, device):
-        return _ATTRIBUTES[attribute]
+        major, minor = divmod(self.capabilities[device], 10)
+        # Threads a block, multiprocessors, capability.
+        return {1: 1024, 16: 132, 75: major, 76: minor}[attribute]
 
     def getDeviceProperties(self, device):
         name = b"Emulated device (not a GPU)"
@@ -132,6 +177,7 @@ class Driver:
         pass
 
     def deviceSynchronize(self):
+        self._require(not self._capturing(), "a wait for a device during graph capture")
         streams = self._timeline.streams
         self._wait(*(stream for stream in streams if stream.device == self.device))
 
@@ -150,6 +196,7 @@ class Driver:
         return self._allocate(size, HOST)
 
     def freeHost(self, address):
+        self._require(not self._capturing(), "pinned memory freed during graph capture")
         del self.allocations[address]
 
     def pointerGetAttributes(self, address):
@@ -173,6 +220,7 @@ class Driver:
     def memcpyAsync(self, destination, source, size, kind, stream):
         """Ordinary host memory is read at once, and written before the call returns."""
         to, origin = self._find(destination, size), self._find(source, size)
+        self.copies.append(tuple(end is not None and end.device != HOST for end in (origin, to)))
         self._require(to or origin, "a copy with neither end in device memory")
         data = source if origin else ctypes.string_at(source, size)
         self._submit(stream, lambda kept=(to, origin): ctypes.memmove(destination, data, size))
@@ -286,6 +334,9 @@ class Driver:
                 return allocation
         return None
 
+    def discard(self, handle):
+        del self._objects[handle]
+
     def _keep(self, thing):
         handle = next(self._handles)
         self._objects[handle] = thing
@@ -311,12 +362,12 @@ class Driver:
 
 
 @functools.cache
-def install():
+def install(stub=None):
     """Puts a `Driver` under CuPy, which must not have been imported yet, and returns it."""
     assert "cupy" not in sys.modules, "the stub driver must be installed before CuPy is imported"
     from cupy_backends.cuda.api import driver, runtime
 
-    stub = Driver()
+    stub = stub or Driver()
     for module in (runtime, driver):
         for name, capsule in module.__pyx_capi__.items():
             if hasattr(stub, name):
@@ -328,21 +379,10 @@ def install():
     # With no pools, each array is an allocation of its exact size, and shows in the log.
     cupy.cuda.set_allocator(None)
     cupy.cuda.set_pinned_memory_allocator(None)
-    cupy.cuda.compiler._set_kernel_cache_backend(_SourceKeeper(stub.sources))
+    os.environ["CUPY_CACHE_IN_MEMORY"] = "1"
+    compiler = cupy.cuda.compiler
+    setattr(compiler, _COMPILE, functools.partial(stub.compile, getattr(compiler, _COMPILE)))
     return stub
-
-
-class _SourceKeeper:
-    """Takes the place of CuPy's disk cache, to learn which source each cubin came from."""
-
-    def __init__(self, sources):
-        self._sources = sources
-
-    def load(self, name):
-        return None
-
-    def save(self, name, cubin, source):
-        self._sources[cubin] = source
 
 
 def _logged(stub, name):
@@ -351,6 +391,8 @@ def _logged(stub, name):
     @functools.wraps(method)
     def call(*args):
         stub.calls.append(name)
+        if name not in _NEED_NO_CONTEXT:
+            stub.touch()
         return method(*args)
 
     return call

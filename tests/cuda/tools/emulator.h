@@ -42,6 +42,7 @@ extern Place here;
 [[noreturn, gnu::format(printf, 1, 2)]] void fail(const char* format, ...);
 
 void barrier(const char* file, int line);
+void warp_barrier(unsigned mask);
 
 struct Dim3 {
   unsigned x, y, z;

@@ -8,10 +8,12 @@ import numpy as np
 from gymnasium import spaces
 
 import gpu_pz
+from benchmarks.large_worlds import benchmark_options
 from gpu_pz import Field, Spec, Team
-from gpu_pz._arrays import arrays_for, to_host
-from gpu_pz._program import Program
+from gpu_pz._codegen.program import Program, Variant
+from gpu_pz._make import make_variant
 from gpu_pz._registry import BUILT_IN, spec_of
+from gpu_pz._runtime.arrays import arrays_for, to_host
 from gpu_pz._timestep import map_arrays
 from tests import toy_games
 from tests.helpers import assert_same
@@ -30,17 +32,36 @@ def _warehouse(shelves=3500):
     )
 
 
+def painter(dtype="float32", width=5, paints=6, shared=False, backgrounds=False, cooperative=False):
+    seen = spaces.Box(0, 120, (width,), np.dtype(dtype).type)
+    patterns = np.random.default_rng(0).integers(100, 120, (2, 3, width))
+    return Spec(
+        name="painter",
+        rules=Path(__file__).with_name("painter_shared.cuh" if shared else "painter.cuh"),
+        teams=[Team("painters", ["left", "middle", "right"], seen, spaces.Discrete(4))],
+        constants={"PAINTS": paints},
+        state={"paint": Field((paints,), np.int32)},
+        scratch={"stirred": Field((paints,), np.int32)},
+        backgrounds=patterns if backgrounds else None,
+        cooperative=cooperative,
+    )
+
+
 # For paths of the engine that no built-in game need take.
 _TOYS = {
     "toy_workspace": _warehouse,
+    "toy_crews_apart": functools.partial(painter, shared=True, cooperative=True),
     "toy_cooperative_leavers": functools.partial(toy_games.survivors, cooperative=True),
     "toy_continuous": functools.partial(toy_games.echo, continuous=True),
 }
 ALL = (*BUILT_IN, *_TOYS)
+LARGE_TAG = "tag_of_1000"
 
 
 @functools.cache
 def spec(game):
+    if game == LARGE_TAG:
+        return spec_of("tag_continuous_v0", benchmark_options(1000))
     return _TOYS[game]() if game in _TOYS else spec_of(game, {})
 
 
@@ -51,6 +72,10 @@ def program(game):
 
 def make(game, num_envs, **settings):
     return gpu_pz.make(spec(game), num_envs, **settings)
+
+
+def make_with_shape(launch_shape, game, num_envs):
+    return make_variant(Variant(launch_shape=launch_shape), spec(game), num_envs, device="cuda")
 
 
 def one_block_an_env(game):

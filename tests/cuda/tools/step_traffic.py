@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from gpu_pz._schema import total_bytes
+from gpu_pz._codegen.schema import total_bytes
 from gpu_pz._timestep import flatten
-from gpu_pz._timing import bytes_a_step
+from gpu_pz.testing._timing import bytes_a_step
 
 from . import games, traffic
 

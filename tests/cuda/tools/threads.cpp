@@ -30,7 +30,7 @@ Place here;
 
 namespace {
 
-constexpr unsigned MAX_THREADS = 1024;
+constexpr unsigned MAX_THREADS = 1024, WARP = 32;
 constexpr Size STACK_BYTES = 513 * 1024;  // Not a power of two, or all share one cache set.
 constexpr unsigned char POISON = 0xCD;
 
@@ -42,6 +42,9 @@ struct Fiber {
   bool started;
   const char* barrier_file;
   int barrier_line;  // Zero once the thread has returned.
+  unsigned awaited;  // The threads of its warp that it waits for, if it is at a warp's barrier.
+  char warp_meetings[2];
+  unsigned warp_meetings_held;
 };
 
 Fiber scheduler, fibers[MAX_THREADS];
@@ -134,19 +137,46 @@ void check_that_all_wait_together(unsigned threads) {
   }
 }
 
-void run_block(std::vector<unsigned>& order, std::minstd_rand& random) {
+// Gives the threads that wait at a warp's barrier. All that they name must wait there too.
+std::vector<unsigned> release_warp_barriers(const std::vector<unsigned>& order) {
+  std::vector<unsigned> released;
+  for (unsigned thread : order) {
+    const unsigned awaited = fibers[thread].awaited;
+    if (!awaited) continue;
+    for (unsigned place = 0; place < WARP; ++place) {
+      const unsigned other = thread / WARP * WARP + place;
+      if (!(awaited >> place & 1) || fibers[other].awaited == awaited) continue;
+      snprintf(failure, sizeof failure, "block %u, thread %u: waits in vain for thread %u",
+               here.block, thread, other);
+      return {};
+    }
+    released.push_back(thread);
+  }
+  for (unsigned thread : released) fibers[thread].awaited = 0;
+  return released;
+}
+
+void run_to_the_next_barrier(std::vector<unsigned> ready, std::minstd_rand& random) {
+  for (; !ready.empty(); ready = release_warp_barriers(ready)) {
+    std::shuffle(ready.begin(), ready.end(), random);
+    for (unsigned thread : ready) {
+      resume(thread);
+      if (*failure) return;
+    }
+  }
+}
+
+void run_block(const std::vector<unsigned>& order, std::minstd_rand& random) {
   // Not memset, which AddressSanitizer would stop at the gaps that it leaves between variables.
   const Kernel& kernel = *here.launch->kernel;
   for (volatile char* byte = kernel.shared_begin; byte < kernel.image_end; ++byte) *byte = POISON;
   here.barriers_passed = 0;
+  for (unsigned thread : order) fibers[thread].awaited = fibers[thread].warp_meetings_held = 0;
   do {
     arrive();
     ++meetings_held;
-    std::shuffle(order.begin(), order.end(), random);
-    for (unsigned thread : order) {
-      resume(thread);
-      if (*failure) return;
-    }
+    run_to_the_next_barrier(order, random);
+    if (*failure) return;
     ++here.barriers_passed;
     check_that_all_wait_together(order.size());
   } while (!*failure && fibers[0].barrier_line);
@@ -169,6 +199,18 @@ Dim3 block_size() { return {here.launch->block, 1, 1}; }
 Dim3 grid_size() { return {here.launch->grid, 1, 1}; }
 
 void barrier(const char* file, int line) { pause_at(file, line); }
+
+// It orders only the threads that it names. They meet at the first one's objects.
+void warp_barrier(unsigned mask) {
+  if (!(mask >> here.thread % WARP & 1)) fail("a warp's barrier does not name its own thread");
+  Fiber& self = fibers[here.thread];
+  Fiber& first = fibers[here.thread / WARP * WARP + __builtin_ctz(mask)];
+  char* meeting = &first.warp_meetings[self.warp_meetings_held++ % 2];
+  self.awaited = mask;
+  if (__tsan_release) __tsan_release(meeting);
+  switch_fiber(self, scheduler);
+  if (__tsan_acquire) __tsan_acquire(meeting);
+}
 
 void fail(const char* format, ...) {
   int used = snprintf(failure, sizeof failure, "block %u, thread %u: ", here.block, here.thread);

@@ -1,0 +1,1 @@
+"""Compiles a game's source, and runs it on a device."""

@@ -1,0 +1,113 @@
+"""Compiles C++ source into a native library, once for all the processes that share a cache."""
+
+import ctypes
+import functools
+import importlib.metadata
+import importlib.util
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpu_pz._backends.cache import load_cached
+from gpu_pz._variables import cache_folder, chosen_compiler
+
+_FLAGS = (
+    *("-std=c++17", "-shared", "-fPIC", "-fno-exceptions", "-fno-rtti"),
+    # The few C library functions that are used come from the running process.
+    *("-nostdlib", "-fno-stack-protector"),
+    # A fused multiply-add would round differently from the GPU build.
+    "-ffp-contract=off",
+    # Neither changes a result, and loops with a root or a comparison vectorise only with them.
+    *("-fno-math-errno", "-fno-trapping-math"),
+    "-Werror=return-type",
+)
+
+_GCC_FLAGS = (
+    # Interleaves independent chains of arithmetic, which the processor cannot see far enough to do.
+    *("-fschedule-insns", "-fsched-pressure"),
+    # A second, narrower vector loop for the last few envs is not worth its time to compile.
+    "--param=vect-epilogues-nomask=0",
+)
+
+
+class CompileError(RuntimeError):
+    pass
+
+
+@dataclass(frozen=True)
+class Compiler:
+    command: tuple[str, ...]
+    # Changes when the compiler does, and is found without running it.
+    identity: str
+
+    def own_flags(self) -> tuple[str, ...]:
+        """`g++` is clang on macOS, so the name does not tell."""
+        version = subprocess.run([*self.command, "--version"], capture_output=True).stdout
+        return _GCC_FLAGS if b"Free Software Foundation" in version else ()
+
+
+def find_compiler() -> Compiler:
+    """$CXX, else the system's C++ compiler, else the one in the `ziglang` wheel."""
+    chosen = chosen_compiler()
+    for program, *options in [chosen] if chosen else [["g++"], ["c++"], ["clang++"]]:
+        if path := shutil.which(program):
+            stat = os.stat(path)
+            return Compiler((path, *options), f"{path} {options} {stat.st_size} {stat.st_mtime}")
+    if chosen:
+        raise RuntimeError(f"CXX names {chosen[0]!r}, which was not found. Correct or unset it.")
+    if importlib.util.find_spec("ziglang"):
+        version = importlib.metadata.version("ziglang")
+        return Compiler((sys.executable, "-m", "ziglang", "c++"), f"ziglang {version}")
+    raise RuntimeError(
+        "gpu_pz needs a C++ compiler to run on the CPU, and found none. "
+        "Install g++ or clang++, or run `pip install ziglang` (the `cc` extra)."
+    )
+
+
+def _flags(quick: bool = False) -> list[str]:
+    flags = [*_FLAGS, "-O1" if quick else "-O3"]
+    if platform.machine().lower() in ("x86_64", "amd64"):
+        flags += ["-march=native", "-mprefer-vector-width=512"]
+    if sys.platform == "darwin":
+        flags += ["-undefined", "dynamic_lookup"]
+    return flags
+
+
+def _processor() -> str:
+    """Part of the key, because a cluster's nodes share a home folder but not a processor."""
+    from numpy._core._multiarray_umath import __cpu_features__
+
+    present = [name for name, has in __cpu_features__.items() if has]
+    return " ".join([sys.platform, platform.machine(), *present])
+
+
+def load_library(source: str, quick: bool = False, more_flags: tuple[str, ...] = ()) -> ctypes.CDLL:
+    """A `quick` build gives the same results, compiles sooner and runs more slowly."""
+    return _load_library(source, find_compiler(), cache_folder(), quick, more_flags)
+
+
+@functools.cache
+def _load_library(
+    source: str, compiler: Compiler, folder: Path, quick: bool, more_flags: tuple[str, ...]
+) -> ctypes.CDLL:
+    flags = [*_flags(quick), *more_flags]
+    recipe = "\n".join([source, compiler.identity, *flags, *_GCC_FLAGS, _processor()])
+    return load_cached(folder, recipe, functools.partial(_build, source, compiler, quick, flags))
+
+
+def _build(source: str, compiler: Compiler, quick: bool, flags: list[str]) -> bytes:
+    with tempfile.TemporaryDirectory() as scratch:
+        unit, built = Path(scratch, "gpu_pz.cpp"), Path(scratch, "gpu_pz.so")
+        unit.write_text(source, "utf-8")
+        flags = [*flags, *(() if quick else compiler.own_flags())]
+        command = [*compiler.command, *flags, str(unit), "-o", str(built)]
+        result = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        if result.returncode:
+            raise CompileError(f"{shlex.join(compiler.command)} failed:\n{result.stderr}")
+        return built.read_bytes()

@@ -1,0 +1,83 @@
+"""The CPU backend: a native library, and the thread pool that all envs share."""
+
+import ctypes
+import functools
+import os
+from typing import Any
+
+import numpy as np
+
+from gpu_pz._backends.backend import FAULT_WORDS, Backend
+from gpu_pz._backends.cgroups import cpu_limits
+from gpu_pz._backends.compiler import load_library
+from gpu_pz._codegen.program import KERNELS, Program
+from gpu_pz._codegen.schema import total_bytes
+from gpu_pz._runtime.arrays import NUMPY, Arrays
+from gpu_pz._variables import openmp_threads
+
+MOST_THREADS = 256
+# Below this, handing work to another thread costs more than it saves.
+_BYTES_WORTH_A_THREAD = 48 * 1024
+
+
+@functools.cache
+def pool_address() -> int:
+    pool = load_library((KERNELS / "engine" / "cpu_pool.cpp").read_text("utf-8"))
+    os.register_at_fork(after_in_child=pool.gpz_pool_forget_threads)
+    return ctypes.cast(pool.gpz_pool_run, ctypes.c_void_p).value or 0
+
+
+def usable_cores() -> int:
+    """The fewest that affinity, a container's quota and OMP_NUM_THREADS allow."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(filter(None, [cores or 1, openmp_threads(), *cpu_limits()]))
+
+
+def _thread_count(program: Program, num_envs: int, asked: int | None) -> int:
+    if program.variant.debug:
+        return 1
+    schema = program.schema
+    fields = [*schema.outputs(False, False).values(), *(item.field for item in schema.stored)]
+    worthwhile = num_envs * total_bytes(fields) // _BYTES_WORTH_A_THREAD
+    tiles = -(-num_envs // program.tiling.cpu_lanes)
+    return max(1, min(asked or min(usable_cores(), worthwhile), tiles, MOST_THREADS))
+
+
+class CpuBackend(Backend):
+    grid = block = (1,)
+
+    def __init__(
+        self, program: Program, arrays: Arrays, num_envs: int, num_threads: int | None
+    ) -> None:
+        self.arrays = arrays
+        library = load_library(program.source, quick=program.variant.debug)
+        self.step = library.gpz_step
+        self.checked_step = library.gpz_checked_step
+        self.sample = library.gpz_sample
+        self.function = functools.partial(_launch, library.gpz_step)
+        threads = _thread_count(program, num_envs, num_threads)
+        self.fault = np.zeros(FAULT_WORDS, np.int64)
+        self._claim = np.zeros(1, np.int32)
+        self._workspace = np.empty(threads * program.tiling.workspace_tile_bytes + 64, np.uint8)
+        self.addresses = {
+            "fault": NUMPY.address(self.fault),
+            "fault_claim": NUMPY.address(self._claim),
+            "workspace": -(-NUMPY.address(self._workspace) // 64) * 64,
+            "num_threads": threads,
+            "pool": pool_address() if threads > 1 else 0,
+        }
+
+    def arguments(self, packed: bytes) -> tuple[Any, ...]:
+        return (packed,)
+
+    def synchronize(self) -> None:
+        """Every call has finished by the time it returns."""
+
+    def clear_fault(self) -> None:
+        self.fault[:] = 0
+        self._claim[:] = 0
+
+
+def _launch(entry: Any, grid: tuple[int], block: tuple[int], args: tuple[bytes]) -> None:
+    """Takes a RawKernel's arguments, so that one piece of code can launch on either device."""
+    entry(*args)

@@ -1,0 +1,1 @@
+"""Turns a Spec into the one source that both devices build."""

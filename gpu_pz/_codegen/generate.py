@@ -1,0 +1,217 @@
+"""Writes the C++ that depends on a Spec: constants, the Args, Tile and World structs, transfers."""
+
+import math
+import numbers
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from gpu_pz._codegen.arguments import ACTION_TYPES, AUTORESET_MODES, KEEP_SEED, Arguments
+from gpu_pz._codegen.schema import Schema, authored
+from gpu_pz._codegen.tiling import (
+    LANE_FLAGS,
+    STAGE_BUDGET,
+    Tiling,
+    lane_fields,
+    tiled,
+    uniform_fields,
+)
+from gpu_pz._spec import C_TYPES, LAST_STEP_FLAGS, Field
+from gpu_pz.options import real_number, whole_number
+
+
+def constants(values: Mapping[str, Any]) -> list[str]:
+    return [_constant(name, value) for name, value in values.items()]
+
+
+def _constant(name: str, value: Any) -> str:
+    if isinstance(value, bool | np.bool_):
+        return f"constexpr bool {name} = {str(bool(value)).lower()};"
+    if isinstance(value, numbers.Integral):
+        return f"constexpr int {name} = {whole_number(name, value, low=-(2**31))};"
+    # Nine digits identify a float32.
+    return f"constexpr float {name} = {np.float32(real_number(name, value)):.8e}f;"
+
+
+def _enum(names: Iterable[str]) -> str:
+    return f"enum {{ {', '.join(name.upper() for name in names)} }};"
+
+
+def _block(head: str, lines: Iterable[str], tail: str = "}") -> list[str]:
+    return [f"{head} {{", *(f"  {line}" for line in lines), tail]
+
+
+def _array_type(element: str, pitch: str, field: Field) -> str:
+    return f"Array<{', '.join([element, pitch, *map(str, field.shape)])}>"
+
+
+def layout(schema: Schema, tiling: Tiling, arguments: Arguments) -> list[str]:
+    spec, sizes = schema.spec, schema.actions.sizes
+    rows = {"Obs": schema.observation, "GlobalState": schema.global_state}
+    return [
+        "#ifdef __CUDACC__",
+        *constants({"LANES": tiling.cuda_lanes, "TILE_PITCH": tiling.cuda_pitch}),
+        "#else",
+        f"constexpr int LANES = GPZ_HOST_RANDOM ? 1 : {tiling.cpu_lanes}, TILE_PITCH = LANES;",
+        "#endif",
+        *constants(
+            {
+                "THREADS": tiling.threads,
+                "STAGE_BUDGET": STAGE_BUDGET,
+                "ENV_MAJOR": tiling.env_major,
+                "TILE_IN_WORKSPACE": tiling.workspace_tile_bytes > 0,
+                "COOPERATIVE": bool(spec.cooperative),
+                "NUM_AGENTS": len(schema.agents),
+                "AGENTS_LEAVE": bool(spec.agents_leave),
+                "AGENTS_WAIT": bool(spec.agents_wait),
+                "OBS_SIZE": schema.observation.size,
+                "GLOBAL_STATE_SIZE": schema.global_state.size,
+                "OWN_GLOBAL_STATE": spec.global_state is not None,
+                "NUM_BACKGROUNDS": 0 if spec.backgrounds is None else len(spec.backgrounds),
+                "BACKGROUND_PITCH": schema.background_pitch,
+                "DISCRETE": schema.actions.discrete,
+                "ACTION_WIDTH": schema.actions.field.size,
+                "UNIFORM_ACTIONS": bool((sizes == sizes[0, 0]).all()),
+                "MASK_SIZE": schema.mask_size,
+                "STRICT_MASK": spec.action_mask == "strict",
+                "KEEP_SEED": KEEP_SEED,
+                "LAST_STEP": LAST_STEP_FLAGS.index(spec.last_step),
+            }
+        ),
+        f"constexpr i64 TILE_BYTES = {tiling.workspace_tile_bytes};",
+        _enum(["both_flags", "only_terminated", "only_truncated"]),
+        _enum(AUTORESET_MODES),
+        _enum(f"type_{name}" for name in ACTION_TYPES),
+        f"using Action = {C_TYPES[schema.actions.field.dtype]};",
+        *(f"using {name}Value = {C_TYPES[row.dtype]};" for name, row in rows.items()),
+        *(f"using {name} = {_array_type(f'{name}Value', '1', row)};" for name, row in rows.items()),
+        *_args_struct(arguments),
+        *_tile_struct(schema),
+        *_copy_lane(schema),
+        *_spoil_scratch(schema),
+    ]
+
+
+def _args_struct(arguments: Arguments) -> list[str]:
+    members = arguments.members.items()
+    # With no member smaller or larger than Python packs it, the total size pins every offset.
+    return [
+        *_block("struct Args", (f"{c_type} {name};" for name, c_type in members), "};"),
+        "static_assert(sizeof(void*) == 8 && sizeof(i64) == 8);",
+        f"static_assert(sizeof(Args) == {arguments.dtype.itemsize});",
+    ]
+
+
+def _tile_struct(schema: Schema) -> list[str]:
+    def declare(fields: Mapping[str, Field], lanes: str) -> list[str]:
+        return [
+            f"{C_TYPES[field.dtype]} {name}[{max(field.size, 1)}{lanes}];"
+            for name, field in fields.items()
+        ]
+
+    fields = lane_fields(schema)
+    widest_first = dict(sorted(fields.items(), key=lambda item: -item[1].dtype.itemsize))
+    members = declare(widest_first, " * TILE_PITCH") + declare(uniform_fields(schema), "")
+    return [
+        *_block("struct alignas(64) Tile", members, "};"),
+        "static_assert(!TILE_IN_WORKSPACE || sizeof(Tile) <= TILE_BYTES);",
+    ]
+
+
+def _copy_lane(schema: Schema) -> list[str]:
+    """Copies all that the rules read or write."""
+    skipped = {*LANE_FLAGS, "finished", "returns", "was_alive", *map(authored, schema.spec.scratch)}
+    return _block(
+        "inline void copy_lane(Tile& to, int lane, const Tile& from, int source)",
+        (
+            f"for (int i = 0; i < {field.size} * TILE_PITCH; i += TILE_PITCH) "
+            f"to.{name}[i + lane] = from.{name}[i + source];"
+            for name, field in lane_fields(schema).items()
+            if name not in skipped or name == "ended_by_rules"
+        ),
+    )
+
+
+def _spoil_scratch(schema: Schema) -> list[str]:
+    """Debug builds fill scratch with nonsense, so that rules which rely on it go wrong at once."""
+    return _block(
+        "inline void spoil_scratch(Tile& tile, int lane)",
+        (
+            f"for (int i = 0; i < {field.size}; ++i) "
+            f"tile.{authored(name)}[i * TILE_PITCH + lane] = {C_TYPES[field.dtype]}(91);"
+            for name, field in schema.spec.scratch.items()
+        ),
+    )
+
+
+def world(schema: Schema) -> list[str]:
+    members, initialisers = [], ["WorldBase(g, lane, company)"]
+
+    def expose(name: str, field: Field, start: str, pitch: str, writable: bool) -> None:
+        element = ("" if writable else "const ") + C_TYPES[field.dtype]
+        if field.shape:
+            members.append(f"{_array_type(element, pitch, field)} {name};")
+            initialisers.append(f'{name}({start}, {{"{name}", g.args.fault}})')
+        else:
+            members.append(f"{element}& {name};")
+            initialisers.append(f"{name}(*({start}))")
+
+    spec, own = schema.spec, lane_fields(schema)
+    for name in ("action", "steps", "reward"):
+        expose(name, own[name], f"g.tile.{name} + lane", "TILE_PITCH", writable=name == "reward")
+    for name in (*spec.state, *spec.info, *spec.scratch):
+        expose(name, own[authored(name)], f"g.tile.{authored(name)} + lane", "TILE_PITCH", True)
+    for item in schema.stored:
+        if item.group in ("params", "reset_options"):
+            lane, pitch = (" + lane", "TILE_PITCH") if item.per_env else ("", "1")
+            expose(item.name, item.field, f"g.tile.{item.member}{lane}", pitch, False)
+    for name, table in schema.tables.items():
+        expose(name, Field(table.shape, table.dtype), f"g.args.{authored(name)}", "1", False)
+
+    constructor = [
+        "World(const Group& g, int lane, Company company)",
+        *(f"    {',' if i else ':'} {line}" for i, line in enumerate(initialisers)),
+        "{}",
+        "World(const World&) = delete;  // A copy would repeat the original's random draws.",
+    ]
+    return _block("struct World : WorldBase", [*members, *constructor], "};")
+
+
+def transfers(schema: Schema) -> list[str]:
+    loads, stores, clears = [], [], []
+    for item in tiled(schema):
+        size, name = item.field.size, item.member
+        if item.per_env:
+            loads.append(f"load_field<{size}>(g, g.tile.{name}, g.args.{name});")
+        else:
+            loads.append(f"load_uniform<{size}>(g.tile.{name}, g.args.{name});")
+        if item.group in ("state", "engine"):
+            stores.append(f"store_field<{size}>(g, g.tile.{name}, g.args.{name});")
+            clears.append(f"clear_lane<{size}>(g.tile.{name}, lane);")
+    info = {
+        authored(name): len(schema.agents) * math.prod(field.shape)
+        for name, field in schema.spec.info.items()
+    }
+    limit = authored("time_limit")
+    limit_index = "0" if limit in uniform_fields(schema) else "lane"
+    return [
+        *_block("inline void load_tile(const Group& g)", loads),
+        *_block("inline void store_tile(const Group& g)", stores),
+        *_block("inline void clear_episode(const Group& g, int lane)", clears),
+        *_block(
+            "inline void clear_info(const Group& g)",
+            (f"clear_field<{size}>(g.tile.{name});" for name, size in info.items()),
+        ),
+        *_block(
+            "inline void write_info(const Group& g, i64 row)",
+            (
+                f"write_field<{n}>(g, g.tile.{name}, g.args.{name}, row);"
+                for name, n in info.items()
+            ),
+        ),
+        *_block(
+            "inline i32 time_limit_of(const Tile& tile, int lane)",
+            [f"return tile.{limit}[{limit_index}];"],
+        ),
+    ]

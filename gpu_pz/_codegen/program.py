@@ -1,0 +1,115 @@
+"""Joins the engine, the generated code and the rules into the one source that both devices build.
+
+It is flat because CuPy's disk cache does not notice a change in an included header.
+"""
+
+import json
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gpu_pz._codegen import generate
+from gpu_pz._codegen.arguments import Arguments
+from gpu_pz._codegen.schema import Schema
+from gpu_pz._codegen.tiling import choose_tiling
+from gpu_pz._spec import Spec
+from gpu_pz._variables import debugging
+
+KERNELS = Path(__file__).parents[1] / "raw_kernels"
+_FAMILIES = sorted(path for path in KERNELS.iterdir() if path.is_dir() and path.name != "engine")
+_RENAMED = {"engine/cast.cuh": "engine/players.cuh"}
+_INCLUDE = re.compile(r'\s*#\s*include\s*"([^"]+)"')
+_DEFINE = re.compile(r"\s*#\s*define\s+(\w*[A-Z]\w*)")
+_ENGINES_MACROS = {"UNROLLED", "NOT_UNROLLED", "INDEPENDENT"}
+
+
+@dataclass(frozen=True)
+class Variant:
+    """Builds of the same rules for special uses.
+
+    Attributes:
+        debug: Check every index, and writes to `env.state` and `env.params`. CPU only.
+        backwards: Run `each` from its last index to its first. CPU only.
+        host_random: Draw from a NumPy generator. One env on the CPU only.
+        launch_shape: Arguments for `choose_tiling`.
+    """
+
+    debug: bool = field(default_factory=debugging)
+    backwards: bool = False
+    host_random: bool = False
+    launch_shape: Mapping[str, int] = field(default_factory=dict)
+
+
+class Program:
+    def __init__(
+        self, spec: Spec, per_env: Collection[str] = (), variant: Variant | None = None
+    ) -> None:
+        self.variant = variant or Variant()
+        self.schema = Schema(spec, per_env)
+        self.tiling = choose_tiling(self.schema, **self.variant.launch_shape)
+        self.arguments = Arguments(self.schema)
+        self._included: set[Path] = set()
+        self.source = "\n".join(self._inline(KERNELS / "engine" / "kernel.cuh")) + "\n"
+
+    def _generated(self, part: str) -> list[str]:
+        schema = self.schema
+        if part == "switches":
+            names = ("debug", "backwards", "host_random")
+            return [f"#define GPZ_{name.upper()} {getattr(self.variant, name):d}" for name in names]
+        if part == "layout":
+            return generate.layout(schema, self.tiling, self.arguments)
+        if part == "constants":
+            return generate.constants(schema.spec.constants)
+        return {"world": generate.world, "transfers": generate.transfers}[part](schema)
+
+    def _inline(self, path: Path) -> Iterator[str]:
+        path = path.resolve()
+        if path in self._included:
+            return
+        self._included.add(path)
+        yield _line_marker(1, path)
+        for number, line in enumerate(path.read_text("utf-8-sig").split("\n"), start=1):
+            if include := _INCLUDE.match(line):
+                yield from self._expand(include[1], path, number)
+                yield _line_marker(number + 1, path)
+            else:
+                yield "" if line.strip() == "#pragma once" else line
+
+    def _expand(self, name: str, includer: Path, number: int) -> Iterator[str]:
+        if name == "generated/rules":
+            yield from _with_macros_confined(list(self._inline(Path(self.schema.spec.rules))))
+        elif name.startswith("generated/"):
+            yield f'#line 1 "<{name}>"'
+            yield from self._generated(name.removeprefix("generated/"))
+        else:
+            beside = includer.parent / name
+            found = beside if beside.is_file() else packaged_header(name)
+            if found is None:
+                raise FileNotFoundError(
+                    f"{includer}:{number}: {name!r} is neither beside it nor in {KERNELS}"
+                )
+            yield from self._inline(found)
+
+
+def _with_macros_confined(rules: list[str]) -> list[str]:
+    """The rules' macros end with them, so that none can replace a name in the engine after them.
+
+    Those in lower case stay, since one may choose which function is a hook.
+    """
+    names = {macro[1] for line in rules if (macro := _DEFINE.match(line))}
+    return [*rules, *(f"#undef {name}" for name in sorted(names - _ENGINES_MACROS))]
+
+
+def packaged_header(name: str) -> Path | None:
+    """One of the package's headers. A game's can be named without the folder of its family."""
+    paths = (folder / _RENAMED.get(name, name) for folder in (KERNELS, *_FAMILIES))
+    return next((path for path in paths if path.is_file()), None)
+
+
+def _line_marker(number: int, path: Path) -> str:
+    """Makes the compiler's errors name the author's file and line."""
+    # Relative names keep the built-in games' source, and so their cache entries, the same anywhere.
+    package = KERNELS.resolve().parent
+    shown = path.relative_to(package.parent) if path.is_relative_to(package) else path
+    return f"#line {number} {json.dumps(shown.as_posix(), ensure_ascii=False)}"

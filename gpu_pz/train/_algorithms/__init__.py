@@ -1,0 +1,1 @@
+"""Turns collected steps into better weights."""

@@ -1,0 +1,1 @@
+"""Plays games, and keeps the steps that an update learns from."""

@@ -1,0 +1,1 @@
+"""Networks, and the distributions of actions that they give."""

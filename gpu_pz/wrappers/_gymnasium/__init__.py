@@ -1,0 +1,1 @@
+"""Gymnasium's adapters, and the wrappers for its vector form."""

@@ -1,0 +1,1 @@
+"""What the adapters of several libraries have in common."""
