@@ -123,7 +123,7 @@ class Spec:
 
     Attributes:
         name: The environment's id.
-        rules: The path of the `.cuh` file.
+        rules: The path of the `.cuh` file, or the rules themselves: a string with a line break.
         teams: The agents, in order.
         state: What each env remembers. It is zeroed before `reset`.
         constants: Numbers fixed at compile time. Each distinct set is compiled once.
@@ -138,6 +138,7 @@ class Spec:
             paid for. The flags stay as they are, but learners do not bootstrap past it.
         agents_leave: Whether the rules have `alive`.
         agents_wait: Whether the rules have `acting`.
+        board_game: Whether the AEC form takes turns as PettingZoo's board games do.
         action_mask: If the rules have `legal`: "strict" makes a masked-out action a fault, and
             "advisory" passes it to the rules.
         global_state: The space of what `observe_global` writes, if the rules have it.
@@ -175,6 +176,7 @@ class Spec:
     finite_horizon: bool = False
     agents_leave: bool = False
     agents_wait: bool = False
+    board_game: bool = False
     action_mask: str | None = None
     global_state: spaces.Box | None = None
     backgrounds: NDArray[Any] | None = None
@@ -199,6 +201,8 @@ class Spec:
             object.__setattr__(self, "rules", os.path.expanduser(self.rules))
         one_of("last_step", self.last_step, LAST_STEP_FLAGS)
         flag("finite_horizon", self.finite_horizon)
+        if flag("board_game", self.board_game) and not self.agents_wait:
+            raise ValueError("The players of a board_game take turns, so it needs agents_wait=True")
         if self.action_mask is not None:
             one_of("action_mask", self.action_mask, ("strict", "advisory"))
         if self.score is not None:

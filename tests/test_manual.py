@@ -1,9 +1,11 @@
 """The Python in the manual runs as it stands."""
 
 import re
+import sys
 
 import pytest
 
+from gpu_pz import _registry
 from tests.helpers import ROOT, quick_only
 
 # These have tests of their own: one builds files as it goes, and one needs other libraries.
@@ -19,8 +21,14 @@ GUIDES = [page.name for page in PAGES if page.parent.name != "environments"]
 
 @pytest.mark.parametrize("page", quick_only({page.name: [page] for page in PAGES}, *GUIDES))
 def test_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
+    """A block with a title is a file, which the others may use."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(_registry, "_factories", dict(_registry._factories))
     text, names = page.read_text(), {"__name__": "__main__"}
+    for title, code in re.findall(r'^```\w+ title="(.+?)"\n(.*?)^```', text, re.S | re.M):
+        (tmp_path / title).write_text(code)
+        monkeypatch.delitem(sys.modules, title.removesuffix(".py"), raising=False)
     for block in re.finditer(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
         lines_before = "\n" * text.count("\n", 0, block.start(1))
         exec(compile(lines_before + block[1], str(page), "exec"), names)

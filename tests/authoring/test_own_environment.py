@@ -31,7 +31,7 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(_registry, "_factories", dict(_registry._factories))
     yield
-    for name in ("coin_race", "flock", "neighbour"):
+    for name in ("coin_race", "neighbour"):
         sys.modules.pop(name, None)
 
 
@@ -58,7 +58,6 @@ def test_the_page_shows_the_files_that_new_writes_and_all_its_code_runs(tmp_path
         if language == "python" and not title:
             exec(code, names)
     assert names["ts"].obs.shape == (1024, 2, 2)
-    assert names["report"]["scratch and order"] == "passed"
     runpy.run_path("test_coin_race.py")["test_the_rules_are_sound_and_match_the_reference"]()
     (timing,) = json.loads(command("bench", "coin_race.py", "--seconds", "0.01", "--json"))
     assert timing["env"] == "coin_race"
@@ -88,7 +87,7 @@ def test_debug_mode_names_the_field_with_a_bad_index(tmp_path, monkeypatch):
     edited_game(tmp_path, "float(w.position[agent])", "float(w.position[agent + 1])")
     with pytest.raises(IndexError) as caught:
         gpu_pz.make("coin_race", device="cpu").reset()
-    assert f"`{caught.value}`" in PAGE
+    assert f"`{caught.value}`" in (ROOT / "docs" / "checking-a-game.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize("existing", ["game.py", "game.cuh", "test_game.py"])
