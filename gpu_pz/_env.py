@@ -20,7 +20,7 @@ from gpu_pz._old_pickles import OldSettings, upgraded, upgraded_state
 from gpu_pz._registry import gives_built_in
 from gpu_pz._registry.recipes import recipe_of
 from gpu_pz._runtime.arrays import Array, to_host
-from gpu_pz._runtime.faults import check_action
+from gpu_pz._runtime.bad_actions import check_action
 from gpu_pz._runtime.inputs import convert, seed_words
 from gpu_pz._runtime.runner import Runner, Settings
 from gpu_pz._runtime.snapshot import (

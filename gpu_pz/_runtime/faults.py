@@ -1,25 +1,19 @@
-"""Says what is wrong, from a kernel's fault record (engine/faults.cuh) or ahead of a step."""
+"""Says what is wrong, from a kernel's fault record (engine/faults.cuh)."""
 
 import ctypes
-import math
 from collections.abc import Sequence
-from typing import Any
 
-import numpy as np
-
-from gpu_pz._codegen.arguments import ACTION_TYPES
 from gpu_pz._codegen.schema import Schema
-from gpu_pz._runtime.arrays import to_host
+from gpu_pz._runtime.bad_actions import explain_bad_action
 
 _BAD_ACTION, _BAD_INDEX, _WRITE_WHILE_LOOKING = 1, 2, 4
-_MASKED_OUT = "It is not legal now: choose one that action_mask allows"
 
 
 def explain_fault(record: Sequence[int], schema: Schema, num_envs: int) -> Exception:
     kind, *details = record
     name = schema.spec.name
     if kind == _BAD_ACTION:
-        return ValueError(_bad_action(schema, num_envs, *details))
+        return ValueError(explain_bad_action(schema, num_envs, *details))
     if kind == _BAD_INDEX:
         field, index, size = ctypes.string_at(details[0]).decode(), *details[1:3]
         return IndexError(
@@ -34,52 +28,3 @@ def explain_fault(record: Sequence[int], schema: Schema, num_envs: int) -> Excep
         f"The rules of {name} are cooperative but write outside w.each and w.once, "
         "which is a race on the GPU"
     )
-
-
-def check_action(schema: Schema, agent: str, action: Any, mask: Any) -> None:
-    """Raises for one agent's action as a step would, had that agent to act."""
-    array, row = to_host(action), schema.actions.sizes[schema.agents.index(agent)]
-    sizes = [size for size in row.tolist() if size]
-    if array.dtype.kind not in "biuf":
-        raise TypeError(f"The action of {agent!r} must be made of numbers, not {action!r}")
-    if array.size != len(sizes):
-        raise ValueError(f"The action of {agent!r} must have size {len(sizes)}, not {array.size}")
-    legal = to_host(mask) if mask is not None and schema.spec.action_mask == "strict" else None
-    if legal is not None and (legal.ndim != 1 or len(legal) < sum(sizes)):
-        raise ValueError(f"The mask of {agent!r} must be a row of {sum(sizes)}, not {legal.shape}")
-    start, discrete = 0, schema.actions.discrete
-    for value, size in zip(array.ravel().tolist(), sizes, strict=True):
-        advice = _objection(value, size if discrete else None)
-        if advice or (legal is not None and not legal[start + int(value)]):
-            raise ValueError(f"Bad action {action} for agent {agent!r}. {advice or _MASKED_OUT}.")
-        start += size
-
-
-def _objection(value: float, choices: int | None) -> str | None:
-    """Why a number is outside its action space, if it is. A Box has no `choices`."""
-    if choices is None:
-        return None if math.isfinite(value) else "It must be finite"
-    if 0 <= value < choices and value == int(value):
-        return None
-    return f"It must be a whole number from 0 to {choices - 1}"
-
-
-def _decode(bits: int, action_type: str) -> float:
-    if action_type == "bfloat16":
-        bits, action_type = bits << 16, "float32"
-    value: float = np.array([bits], np.int64).view(action_type)[0].item()
-    return value
-
-
-def _bad_action(
-    schema: Schema, num_envs: int, row: int, column: int, bits: int, action_type: int
-) -> str:
-    value = _decode(bits, ACTION_TYPES[action_type])
-    step, env = divmod(row, num_envs)
-    index, part = divmod(column, schema.actions.field.size)
-    agent, size = schema.agents[index], int(schema.actions.sizes[index, part])
-    # An action in its space can have been refused only by the mask.
-    advice = _objection(value, size if schema.actions.discrete else None) or _MASKED_OUT
-    where = f" in column {part}" if schema.actions.field.shape else ""
-    when = f" at step {step}" if step else ""
-    return f"Bad action {value}{where} for agent {agent!r} in env {env}{when}. {advice}."

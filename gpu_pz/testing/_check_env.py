@@ -4,21 +4,15 @@ Each check returns a complaint, or None if it has none.
 """
 
 from collections.abc import Callable
-from typing import Any
-
-import numpy as np
-from gymnasium import spaces
-from numpy.typing import NDArray
 
 from gpu_pz._backends import nvrtc
 from gpu_pz._backends.devices import cuda_obstacle
 from gpu_pz._codegen.schema import Schema, total_bytes
-from gpu_pz._env import Env
 from gpu_pz._registry import spec_of
 from gpu_pz._spec import Spec
 from gpu_pz.options import real_number, whole_number
+from gpu_pz.testing._bounds import bounds_of, out_of_bounds
 from gpu_pz.testing._play import (
-    Frame,
     Trial,
     first_true,
     frame_difference,
@@ -33,51 +27,21 @@ _FEWEST_ENVS, _MOST_ENVS, _BYTES_A_FRAME = 3, 67, 2**18
 _DECISION = ("obs", "alive", "acting", "action_mask", "global_state")
 _UNSET = "a static variable, or a local variable or scratch field that is read before it is set"
 
-_Bounds = dict[str, tuple[NDArray[Any], NDArray[Any]]]
-
 
 def _advise(difference: str | None, advice: str) -> str | None:
     return difference and f"{difference} {advice}"
 
 
-def _bounds(env: Env) -> _Bounds:
-    """The least and greatest value of each output. Observations' padding must be zero."""
-    schema = env._schema
-    low, high = np.zeros((2, *schema.per_agent(schema.observation).shape))
-    for row, agent in enumerate(env.agents):
-        box: spaces.Box = env.observation_space(agent)
-        low[row, : len(box.low)], high[row, : len(box.low)] = box.low, box.high
-    joined = schema.global_state_space()
-    bounds = {"obs": (low, high), "global_state": (joined.low, joined.high)}
-    bounds |= {f"final_{name}": pair for name, pair in bounds.items()}
-    for name, field in env.spec.info.items():
-        least = np.asarray(-np.inf if field.low is None else field.low)
-        bounds[f"info.{name}"] = least, np.asarray(np.inf if field.high is None else field.high)
-    return {**bounds, "reward": (np.array(-np.inf), np.array(np.inf))}
-
-
-def _out_of_bounds(frame: Frame, bounds: _Bounds) -> str | None:
-    for name, (low, high) in bounds.items():
-        values = frame[name]
-        if at := first_true(~((values >= low) & (values <= high) & np.isfinite(values))):
-            least, most = (np.broadcast_to(bound, values.shape)[at] for bound in (low, high))
-            return (
-                f"{place(name, at)} is {values[at]!s}, "
-                f"but must be finite and from {least:g} to {most:g}."
-            )
-    return None
-
-
 def _bounds_and_writes(trial: Trial) -> str | None:
     """Plays in debug mode. It comes first, since a bad index could crash any other build."""
     env = trial.make(debug=True, backwards=True)
-    frames, bounds = trial.play(env), _bounds(env)
+    frames, bounds = trial.play(env), bounds_of(env)
     for step in range(trial.steps + 1):
         try:
             frame = next(frames)
         except (IndexError, RuntimeError, ValueError) as error:
             return f"{error} (noticed at step {step})."
-        if complaint := _out_of_bounds(frame, bounds):
+        if complaint := out_of_bounds(frame, bounds):
             return f"At step {step}, {complaint}"
     return None
 
