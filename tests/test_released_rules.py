@@ -60,3 +60,17 @@ def test_a_built_in_games_functions_can_be_called_as_before(game, tmp_path):
     own = dataclasses.replace(gpu_pz.spec(game), rules=rules)
     found, expected = (gpu_pz.make(g, 3, device="cpu").reset(seed=0).obs for g in (own, game))
     np.testing.assert_array_equal(found[..., part], expected[..., part])
+
+
+def test_a_field_may_have_the_name_of_a_later_draw(tmp_path):
+    (rules := tmp_path / "own.cuh").write_text(
+        """
+        void reset(World& w) { w.normal[1] = 2; w.shuffle = 3; }
+        bool step(World&) { return false; }
+        void observe(const World& w, int, Obs obs) { obs[0] = w.normal[1] * w.shuffle; }
+        """
+    )
+    team = Team("team", ["agent"], spaces.Box(0, 9, (1,)), spaces.Discrete(2))
+    state = {"normal": gpu_pz.Field((2,)), "shuffle": gpu_pz.Field()}
+    spec = Spec(name="own", rules=rules, teams=[team], state=state)
+    assert gpu_pz.make(spec, device="cpu").reset().obs.item() == 6

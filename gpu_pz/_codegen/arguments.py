@@ -43,6 +43,7 @@ _BATCH = {
     "num_threads": "i64",
     "pool": "void*",
     "host_random": "const HostRandom*",
+    "host_normal": "HostNormal",
 }
 
 # pack_step(address of the actions, their type, number of steps)

@@ -1,5 +1,6 @@
 """Owns a batch's memory and launches its kernels."""
 
+import ctypes
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, cast
@@ -47,6 +48,9 @@ def _backend(program: Program, settings: Settings, arrays: Arrays) -> Backend:
     from gpu_pz._backends.cuda import CudaBackend
 
     return CudaBackend(program, arrays, settings.num_envs)
+
+
+_HostNormal = ctypes.CFUNCTYPE(ctypes.c_double)
 
 
 class Runner:
@@ -100,7 +104,10 @@ class Runner:
         """Gives a `host_random` build its source of random numbers."""
         self.generator = generator
         address = generator.bit_generator.ctypes.bit_generator.value if generator else 0
-        self._set_fixed({"host_random": address})
+        # NumPy's ziggurat cannot be matched without its tables, so the rules call back for it.
+        self._normal = _HostNormal(generator.standard_normal) if generator else None
+        normal = ctypes.cast(self._normal, ctypes.c_void_p).value if self._normal else 0
+        self._set_fixed({"host_random": address, "host_normal": normal or 0})
 
     def empty(self, steps: int | None) -> TimeStep:
         self._make_room(steps)

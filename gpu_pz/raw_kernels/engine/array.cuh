@@ -46,6 +46,31 @@ class Array {
   }
 };
 
+namespace arrays {
+
+// The first dimension of any kind of array, or -1 for what is not one.
+template <class A>
+constexpr int LENGTH = -1;
+template <class A>
+constexpr int LENGTH<A&> = LENGTH<A>;
+template <class T, int SIZE>
+constexpr int LENGTH<T (&)[SIZE]> = SIZE;
+template <class T, int PITCH, int SIZE, int... INNER>
+constexpr int LENGTH<Array<T, PITCH, SIZE, INNER...>> = SIZE;
+
+template <class A, class B>
+void exchange(A&& a, B&& b) {
+  if constexpr (LENGTH<A> >= 0) {
+    for (int i = 0; i < LENGTH<A>; ++i) arrays::exchange(a[i], b[i]);
+  } else {
+    const auto kept = a;
+    a = b;
+    b = kept;
+  }
+}
+
+}  // namespace arrays
+
 // Sets COUNT neighbouring bytes of an observation to the low bits of `bits`, lowest first.
 template <int COUNT, int SIZE>
 void write_bits(Array<u8, 1, SIZE> row, int first, u64 bits) {

@@ -18,9 +18,8 @@ constexpr u64 key_for(u64 seed, i64 env_index) {
 
 constexpr u64 stream_for(u64 key, i64 round) { return scramble(key + u64(round) * GOLDEN_RATIO); }
 
-constexpr u32 draw_bits(u64 stream, u64 position) {
-  return u32(scramble(stream ^ scramble(position)) >> 32);
-}
+constexpr u64 draw_word(u64 stream, u64 position) { return scramble(stream ^ scramble(position)); }
+constexpr u32 draw_bits(u64 stream, u64 position) { return u32(draw_word(stream, position) >> 32); }
 
 inline float uniform_from(u32 bits, float low, float high) {
   return low + (high - low) * (float(i32(bits >> 8)) * (1.0f / 16777216.0f));
@@ -28,9 +27,33 @@ inline float uniform_from(u32 bits, float low, float high) {
 
 inline int integer_from(u32 bits, int count) { return int(u64(bits) * u32(count) >> 32); }
 
+namespace drawing {
+
+// The Box-Muller transform. The smallest `u` is 2^-32, so no result is beyond 6.7 either way.
+inline float standard_normal(u64 word) {
+  const float u = (float(i32(word >> 33)) + 0.5f) * (1.0f / 2147483648.0f);
+  return sqrt(-2.0f * log(u)) * cos(uniform_from(u32(word), -PI, PI));
+}
+
+// With 64 bits behind it, each result's chance is within 2^-64 of fair, and no draw is rejected.
+inline int fair_index(u64 word, u32 count) {
+  return int(((word >> 32) * count + (u64(u32(word)) * count >> 32)) >> 32);
+}
+
+// Fisher and Yates's shuffle, in NumPy's order. pick(n) gives an index below n.
+template <class A, class Pick>
+void shuffle(A& array, int count, Pick pick) {
+  for (int last = count - 1; last > 0; --last) arrays::exchange(array[last], array[pick(last + 1)]);
+}
+
+}  // namespace drawing
+
+// Calls `Generator.standard_normal`.
+using HostNormal = double (*)();
+
 #if GPZ_HOST_RANDOM
-// NumPy's bitgen_t. One-env adapters draw from it as `Generator.uniform` and `Generator.integers`
-// do, so that a seed gives the episode that it gives in the original.
+// NumPy's bitgen_t. One-env adapters draw from it as a `Generator` does, so that a seed gives the
+// episode that it gives in the original.
 struct HostRandom {
   void* state;
   u64 (*next_uint64)(void*);
@@ -48,6 +71,16 @@ struct HostRandom {
     for (;;) {
       const u64 product = u64(next_uint32(state)) * count;
       if (u32(product) >= unfair) return int(product >> 32);
+    }
+  }
+
+  // `Generator.shuffle` has another method: take just enough low bits, and reject what is too
+  // large.
+  int masked_integer(u32 count) const {
+    const u32 mask = ~0u >> __builtin_clz(count - 1);
+    for (;;) {
+      const u32 index = next_uint32(state) & mask;
+      if (index < count) return int(index);
     }
   }
 };

@@ -58,12 +58,30 @@ class WorldBase {
 #if GPZ_HOST_RANDOM
   float uniform(float low, float high) { return group_.args.host_random->uniform(low, high); }
   int integer(int count) { return group_.args.host_random->integer(count); }
+  float normal(float mean = 0.0f, float deviation = 1.0f) {
+    return float(double(mean) + double(deviation) * group_.args.host_normal());
+  }
 #else
   // From low to high. Rounding can give high itself, so an index must come from `integer`.
   float uniform(float low, float high) { return uniform_from(next_bits(), low, high); }
   // From 0 to count - 1.
   int integer(int count) { return integer_from(next_bits(), count); }
+  float normal(float mean = 0.0f, float deviation = 1.0f) {
+    return mean + deviation * drawing::standard_normal(next_word());
+  }
 #endif
+
+  // Puts the first `count` elements or rows in a random order.
+  template <class A>
+  void shuffle(A&& array, int count = arrays::LENGTH<A>) {
+    static_assert(arrays::LENGTH<A> >= 0, "shuffle takes an array, and not a pointer or a number");
+#if GPZ_HOST_RANDOM
+    drawing::shuffle(array, count,
+                     [&](int n) { return group_.args.host_random->masked_integer(n); });
+#else
+    drawing::shuffle(array, count, [&](int n) { return drawing::fair_index(next_word(), n); });
+#endif
+  }
 
   // Calls f(i) for each i below count, in any order or at once: an index must never write what
   // another reads or writes. Each index draws from a stream of its own.
@@ -120,8 +138,9 @@ class WorldBase {
 #endif
 
   // The key and the episode stay out of the tile: a step that draws nothing never loads them.
-  u32 next_bits() {
+  u64 next_word() {
     const Args& args = group_.args;
-    return draw_bits(stream_for(args.random_key[env_], args.episode[env_]), ++draw_position_);
+    return draw_word(stream_for(args.random_key[env_], args.episode[env_]), ++draw_position_);
   }
+  u32 next_bits() { return u32(next_word() >> 32); }
 };
