@@ -9,6 +9,7 @@ namespace gpz {
 #include "faults.cuh"
 #include "array.cuh"
 #include "random.cuh"
+#include "draws.cuh"
 #include "generated/layout"
 #include "group.cuh"
 
