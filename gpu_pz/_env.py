@@ -22,6 +22,7 @@ from gpu_pz._registry.recipes import recipe_of
 from gpu_pz._runtime.arrays import Array, to_host
 from gpu_pz._runtime.bad_actions import check_action
 from gpu_pz._runtime.inputs import convert, seed_words
+from gpu_pz._runtime.observed import as_observation
 from gpu_pz._runtime.runner import Runner, Settings
 from gpu_pz._runtime.snapshot import (
     SAVED_SETTINGS,
@@ -123,8 +124,19 @@ class Env:
         first = self.agents.index(members[0])
         return slice(first, first + len(members))
 
-    def observation_space(self, agent: str) -> spaces.Box:
+    def observation_space(self, agent: str) -> Any:
         return self._team_of(agent).observation_space
+
+    def flat_observation_space(self, agent: str) -> spaces.Box:
+        """The space of the agent's row of `ts.obs`, without the padding."""
+        return self._schema.rows[self._team_of(agent).name].box
+
+    def as_observation(self, agent: str, rows: Array) -> Any:
+        """The agent's rows of `ts.obs`, with any leading axes, as values of its observation space.
+
+        They are views, apart from those whose space has another dtype than `rows`.
+        """
+        return as_observation(self._schema.rows[self._team_of(agent).name], rows)
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
         return self._team_of(agent).action_space

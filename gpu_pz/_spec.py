@@ -3,7 +3,6 @@
 import dataclasses
 import math
 import os
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from gpu_pz._attribute import Attribute
+from gpu_pz._codegen.names import check_name
 from gpu_pz.options import flag, one_of, step_limit, whole_number
 
 C_TYPES = {
@@ -23,15 +23,15 @@ C_TYPES = {
     np.dtype(np.int16): "i16",
     np.dtype(np.uint16): "u16",
     np.dtype(np.int32): "i32",
+    np.dtype(np.uint32): "u32",
     np.dtype(np.int64): "i64",
     np.dtype(np.float32): "float",
 }
 LAST_STEP_FLAGS = ("both", "terminated", "truncated")
 
-_IDENTIFIER = re.compile(r"[A-Za-z](_?[A-Za-z0-9])*")
 _WORLD_MEMBERS = (
     *("action", "reward", "steps", "time_limit", "env_index"),
-    *("each", "once", "uniform", "integer"),
+    *("each", "once", "uniform", "integer", "World"),
 )
 
 Values = Mapping[str, NDArray[Any]]
@@ -97,8 +97,8 @@ class Team:
 
     name: str
     agents: Sequence[str]
-    observation_space: spaces.Box
-    action_space: spaces.Discrete | spaces.MultiDiscrete | spaces.Box
+    observation_space: Any
+    action_space: spaces.Space[Any]
 
 
 @dataclass(frozen=True)
@@ -209,12 +209,8 @@ class Spec:
             self._check_score()
         members = [*self.state, *self.params, *self.tables, *self.info, *self.scratch]
         members += self.reset_options
-        # These names become source code, so they may be nothing but identifiers.
         for name in [*members, *self.constants]:
-            if not isinstance(name, str) or not _IDENTIFIER.fullmatch(name):
-                raise ValueError(
-                    f"{name!r} cannot name a field: use letters, digits and single underscores"
-                )
+            check_name(name, "field")
         _refuse_repeats("The World already has a member named", [*_WORLD_MEMBERS, *members])
         agents = [agent for team in self.teams for agent in team.agents]
         if not agents:

@@ -10,6 +10,7 @@ from typing import Any
 
 from gpu_pz._backends import nvrtc
 from gpu_pz._backends.compiler import find_compiler
+from gpu_pz._codegen.observations import rows_of
 from gpu_pz._extras import needs_extra
 from gpu_pz._runtime.arrays import KINDS, Arrays, arrays_for
 from gpu_pz._spec import Spec
@@ -107,7 +108,7 @@ def worth_downloading(spec: Spec, num_envs: int) -> bool:
     is a world so large that a block of threads shares it, of which each agent sees a small part.
     """
     agents = sum(len(team.agents) for team in spec.teams)
-    seen = max(team.observation_space.low.nbytes for team in spec.teams)
+    seen = max(row.box.low.nbytes for row in rows_of([team for team in spec.teams if team.agents]))
     return spec.cooperative and agents >= 100 and seen <= 1024 and num_envs * agents >= 10_000
 
 

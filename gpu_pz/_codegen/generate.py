@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from gpu_pz._codegen.arguments import ACTION_TYPES, AUTORESET_MODES, KEEP_SEED, Arguments
+from gpu_pz._codegen.cpp import Members, array_type, block
+from gpu_pz._codegen.generate_obs import obs_type
 from gpu_pz._codegen.schema import Schema, authored
 from gpu_pz._codegen.tiling import (
     LANE_FLAGS,
@@ -38,16 +40,8 @@ def _enum(names: Iterable[str]) -> str:
     return f"enum {{ {', '.join(name.upper() for name in names)} }};"
 
 
-def _block(head: str, lines: Iterable[str], tail: str = "}") -> list[str]:
-    return [f"{head} {{", *(f"  {line}" for line in lines), tail]
-
-
-def _array_type(element: str, pitch: str, field: Field) -> str:
-    return f"Array<{', '.join([element, pitch, *map(str, field.shape)])}>"
-
-
 def layout(schema: Schema, tiling: Tiling, arguments: Arguments) -> list[str]:
-    spec, sizes = schema.spec, schema.actions.sizes
+    spec, sizes = schema.spec, schema.actions.signed_sizes
     rows = {"Obs": schema.observation, "GlobalState": schema.global_state}
     return [
         "#ifdef __CUDACC__",
@@ -71,6 +65,7 @@ def layout(schema: Schema, tiling: Tiling, arguments: Arguments) -> list[str]:
                 "NUM_BACKGROUNDS": 0 if spec.backgrounds is None else len(spec.backgrounds),
                 "BACKGROUND_PITCH": schema.background_pitch,
                 "DISCRETE": schema.actions.discrete,
+                "MIXED_ACTIONS": schema.actions.mixed,
                 "ACTION_WIDTH": schema.actions.field.size,
                 "UNIFORM_ACTIONS": bool((sizes == sizes[0, 0]).all()),
                 "MASK_SIZE": schema.mask_size,
@@ -85,7 +80,8 @@ def layout(schema: Schema, tiling: Tiling, arguments: Arguments) -> list[str]:
         _enum(f"type_{name}" for name in ACTION_TYPES),
         f"using Action = {C_TYPES[schema.actions.field.dtype]};",
         *(f"using {name}Value = {C_TYPES[row.dtype]};" for name, row in rows.items()),
-        *(f"using {name} = {_array_type(f'{name}Value', '1', row)};" for name, row in rows.items()),
+        f"using GlobalState = {array_type('GlobalStateValue', '1', schema.global_state)};",
+        *obs_type(schema),
         *_args_struct(arguments),
         *_tile_struct(schema),
         *_copy_lane(schema),
@@ -97,7 +93,7 @@ def _args_struct(arguments: Arguments) -> list[str]:
     members = arguments.members.items()
     # With no member smaller or larger than Python packs it, the total size pins every offset.
     return [
-        *_block("struct Args", (f"{c_type} {name};" for name, c_type in members), "};"),
+        *block("struct Args", (f"{c_type} {name};" for name, c_type in members), "};"),
         "static_assert(sizeof(void*) == 8 && sizeof(i64) == 8);",
         f"static_assert(sizeof(Args) == {arguments.dtype.itemsize});",
     ]
@@ -114,7 +110,7 @@ def _tile_struct(schema: Schema) -> list[str]:
     widest_first = dict(sorted(fields.items(), key=lambda item: -item[1].dtype.itemsize))
     members = declare(widest_first, " * TILE_PITCH") + declare(uniform_fields(schema), "")
     return [
-        *_block("struct alignas(64) Tile", members, "};"),
+        *block("struct alignas(64) Tile", members, "};"),
         "static_assert(!TILE_IN_WORKSPACE || sizeof(Tile) <= TILE_BYTES);",
     ]
 
@@ -122,7 +118,7 @@ def _tile_struct(schema: Schema) -> list[str]:
 def _copy_lane(schema: Schema) -> list[str]:
     """Copies all that the rules read or write."""
     skipped = {*LANE_FLAGS, "finished", "returns", "was_alive", *map(authored, schema.spec.scratch)}
-    return _block(
+    return block(
         "inline void copy_lane(Tile& to, int lane, const Tile& from, int source)",
         (
             f"for (int i = 0; i < {field.size} * TILE_PITCH; i += TILE_PITCH) "
@@ -135,7 +131,7 @@ def _copy_lane(schema: Schema) -> list[str]:
 
 def _spoil_scratch(schema: Schema) -> list[str]:
     """Debug builds fill scratch with nonsense, so that rules which rely on it go wrong at once."""
-    return _block(
+    return block(
         "inline void spoil_scratch(Tile& tile, int lane)",
         (
             f"for (int i = 0; i < {field.size}; ++i) "
@@ -146,16 +142,13 @@ def _spoil_scratch(schema: Schema) -> list[str]:
 
 
 def world(schema: Schema) -> list[str]:
-    members, initialisers = [], ["WorldBase(g, lane, company)"]
+    members = Members("g.args.fault")
+    members.initialisers.append("WorldBase(g, lane, company)")
 
     def expose(name: str, field: Field, start: str, pitch: str, writable: bool) -> None:
-        element = ("" if writable else "const ") + C_TYPES[field.dtype]
-        if field.shape:
-            members.append(f"{_array_type(element, pitch, field)} {name};")
-            initialisers.append(f'{name}({start}, {{"{name}", g.args.fault}})')
-        else:
-            members.append(f"{element}& {name};")
-            initialisers.append(f"{name}(*({start}))")
+        members.add(
+            name, ("" if writable else "const ") + C_TYPES[field.dtype], field, start, pitch
+        )
 
     spec, own = schema.spec, lane_fields(schema)
     for name in ("action", "steps", "reward"):
@@ -170,12 +163,10 @@ def world(schema: Schema) -> list[str]:
         expose(name, Field(table.shape, table.dtype), f"g.args.{authored(name)}", "1", False)
 
     constructor = [
-        "World(const Group& g, int lane, Company company)",
-        *(f"    {',' if i else ':'} {line}" for i, line in enumerate(initialisers)),
-        "{}",
+        *members.constructor("World(const Group& g, int lane, Company company)"),
         "World(const World&) = delete;  // A copy would repeat the original's random draws.",
     ]
-    return _block("struct World : WorldBase", [*members, *constructor], "};")
+    return block("struct World : WorldBase", [*members.declarations, *constructor], "};")
 
 
 def transfers(schema: Schema) -> list[str]:
@@ -196,21 +187,21 @@ def transfers(schema: Schema) -> list[str]:
     limit = authored("time_limit")
     limit_index = "0" if limit in uniform_fields(schema) else "lane"
     return [
-        *_block("inline void load_tile(const Group& g)", loads),
-        *_block("inline void store_tile(const Group& g)", stores),
-        *_block("inline void clear_episode(const Group& g, int lane)", clears),
-        *_block(
+        *block("inline void load_tile(const Group& g)", loads),
+        *block("inline void store_tile(const Group& g)", stores),
+        *block("inline void clear_episode(const Group& g, int lane)", clears),
+        *block(
             "inline void clear_info(const Group& g)",
             (f"clear_field<{size}>(g.tile.{name});" for name, size in info.items()),
         ),
-        *_block(
+        *block(
             "inline void write_info(const Group& g, i64 row)",
             (
                 f"write_field<{n}>(g, g.tile.{name}, g.args.{name}, row);"
                 for name, n in info.items()
             ),
         ),
-        *_block(
+        *block(
             "inline i32 time_limit_of(const Tile& tile, int lane)",
             [f"return tile.{limit}[{limit_index}];"],
         ),

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +10,8 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from gpu_pz._codegen.spaces import padded_actions, padded_observation
+from gpu_pz._codegen.observations import padded_observation, rows_of
+from gpu_pz._codegen.spaces import padded_actions
 from gpu_pz._spec import Field, Param, Spec, as_device_values
 from gpu_pz.options import INT32_MAX, one_of
 
@@ -56,14 +56,15 @@ class Schema:
         self.teams = [team for team in spec.teams if team.agents]
         self.team_of = {agent: team for team in self.teams for agent in team.agents}
         self.agents = list(self.team_of)
-        self.observation = padded_observation(self.teams)
+        rows = rows_of(self.teams)
+        self.rows = {team.name: row for team, row in zip(self.teams, rows, strict=True)}
+        self.boxes = [self.rows[team.name].box for team in self.team_of.values()]
+        self.observation = padded_observation(rows)
         self.actions = padded_actions(self.teams)
-        if spec.action_mask and not self.actions.discrete:
+        if spec.action_mask and self.actions.continuous.all():
             raise ValueError("Only discrete actions can have an action mask")
-        self.mask_size = int(self.actions.sizes.sum(axis=1).max()) if spec.action_mask else 0
-        self.observation_sizes = [
-            math.prod(team.observation_space.shape) for team in self.team_of.values()
-        ]
+        self.mask_size = int(self.actions.signed_sizes.sum(axis=1).max()) if spec.action_mask else 0
+        self.observation_sizes = [box.low.size for box in self.boxes]
         own = spec.global_state
         self.global_state = (
             Field((sum(self.observation_sizes),), self.observation.dtype)
@@ -114,9 +115,8 @@ class Schema:
     def global_state_space(self) -> spaces.Box:
         if self.spec.global_state is not None:
             return self.spec.global_state
-        boxes = [team.observation_space for team in self.team_of.values()]
-        low = np.concatenate([box.low.ravel() for box in boxes])
-        high = np.concatenate([box.high.ravel() for box in boxes])
+        low = np.concatenate([box.low.ravel() for box in self.boxes])
+        high = np.concatenate([box.high.ravel() for box in self.boxes])
         return spaces.Box(low, high, dtype=low.dtype.type)
 
     @property

@@ -1,4 +1,4 @@
-"""Fits the agents' spaces into one padded observation array and one padded action array."""
+"""Fits the agents' spaces of actions into one padded array."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,19 +14,10 @@ from gpu_pz._spec import Field, Team
 _MOST_CHOICES = 2**24
 
 
-def _padded_shape(what: str, shapes: Sequence[tuple[int, ...]]) -> tuple[int, ...]:
+def padded_shape(what: str, shapes: Sequence[tuple[int, ...]]) -> tuple[int, ...]:
     if len(set(shapes)) > 1 and any(len(shape) != 1 for shape in shapes):
         raise ValueError(f"Teams' {what} may differ only in length, but have shapes {shapes}")
     return max(shapes)
-
-
-def padded_observation(teams: Sequence[Team]) -> Field:
-    boxes = [team.observation_space for team in teams]
-    if not all(isinstance(box, spaces.Box) and box.shape and box.low.size for box in boxes):
-        raise TypeError(f"An observation space must be a Box with at least one axis, not {boxes}")
-    if len({box.dtype for box in boxes}) > 1:
-        raise ValueError("All teams' observations must have one dtype")
-    return Field(_padded_shape("observations", [box.shape for box in boxes]), boxes[0].dtype)
 
 
 @dataclass(frozen=True)
@@ -38,19 +29,30 @@ class Actions:
 
     field: Field
     sizes: NDArray[np.int32]
+    continuous: NDArray[np.bool_]
     low: NDArray[np.float32]
     high: NDArray[np.float32]
 
     @property
     def discrete(self) -> bool:
-        return self.field.dtype == np.int32
+        return not self.continuous.any()
+
+    @property
+    def mixed(self) -> bool:
+        """Whether some agents' floats are choices."""
+        return bool(self.continuous.any() and not self.continuous.all())
+
+    @property
+    def signed_sizes(self) -> NDArray[np.int32]:
+        """`sizes`, with -1 for a Box's columns."""
+        return np.where(self.continuous[:, None], -self.sizes, self.sizes)
 
     def tables(self) -> dict[str, NDArray[Any]]:
         # An unbounded side is sampled as if it lay one or two units away.
         low = np.where(np.isfinite(self.low), self.low, np.minimum(self.high, 1) - 2)
         high = np.where(np.isfinite(self.high), self.high, np.maximum(self.low, -1) + 2)
         return {
-            "action_sizes": self.sizes,
+            "action_sizes": self.signed_sizes,
             "action_starts": (self.sizes.cumsum(axis=1) - self.sizes).astype(np.int32),
             "action_low": self.low,
             "action_high": self.high,
@@ -61,25 +63,36 @@ class Actions:
 
 def padded_actions(teams: Sequence[Team]) -> Actions:
     each = [team.action_space for team in teams]
-    kinds = (spaces.Discrete, spaces.MultiDiscrete, spaces.Box)
-    if not any(all(isinstance(space, kind) for space in each) for kind in kinds):
-        raise TypeError(
-            f"Action spaces must be all Discrete, all MultiDiscrete or all Box, not {each}"
-        )
-    shape = _padded_shape("actions", [space.shape or () for space in each])
-    field = Field(shape, np.float32 if isinstance(each[0], spaces.Box) else np.int32)
+    choices = [_choices(space) for space in each]
+    shapes = [space.shape or () for space in each]
+    if any(shapes):
+        shapes = [shape or (1,) for shape in shapes]
+    continuous = np.array([isinstance(space, spaces.Box) for space in each])
+    field = Field(padded_shape("actions", shapes), np.float32 if continuous.any() else np.int32)
     sizes = np.zeros((len(teams), field.size), np.int32)
     low, high = np.zeros((2, *sizes.shape), np.float32)
     for row, space in enumerate(each):
+        used = np.s_[row, : choices[row].size]
+        sizes[used] = choices[row]
         if isinstance(space, spaces.Box):
-            if not np.issubdtype(space.low.dtype, np.floating):
-                raise TypeError(f"A Box of actions must hold floats; for {space} use MultiDiscrete")
-            used = np.s_[row, : space.low.size]
-            sizes[used], low[used], high[used] = 1, space.low.ravel(), space.high.ravel()
-        else:
-            choices = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
-            if np.any(space.start) or choices.max() > _MOST_CHOICES:
-                raise ValueError(f"{space} must start at 0 and end by {_MOST_CHOICES:,}")
-            sizes[row, : choices.size] = choices
+            low[used], high[used] = space.low.ravel(), space.high.ravel()
     members = [len(team.agents) for team in teams]
-    return Actions(field, sizes.repeat(members, 0), low.repeat(members, 0), high.repeat(members, 0))
+    tables: list[NDArray[Any]] = [sizes, continuous, low, high]
+    return Actions(field, *(rows.repeat(members, 0) for rows in tables))
+
+
+def _choices(space: Any) -> NDArray[Any]:
+    if isinstance(space, spaces.Box):
+        if not np.issubdtype(space.low.dtype, np.floating):
+            raise TypeError(f"A Box of actions must hold floats; for {space} use MultiDiscrete")
+        return np.ones(space.low.size)
+    if isinstance(space, spaces.MultiBinary):
+        return np.full(space.shape, 2).ravel()
+    if not isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        raise TypeError(
+            f"An action space must be Discrete, MultiDiscrete, MultiBinary or a Box, not {space!r}"
+        )
+    choices = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
+    if np.any(space.start) or choices.max() > _MOST_CHOICES:
+        raise ValueError(f"{space} must start at 0 and end by {_MOST_CHOICES:,}")
+    return choices

@@ -14,16 +14,18 @@ _MASKED_OUT = "It is not legal now: choose one that action_mask allows"
 
 def check_action(schema: Schema, agent: str, action: Any, mask: Any) -> None:
     """Raises for one agent's action as a step would, had that agent to act."""
-    array, row = to_host(action), schema.actions.sizes[schema.agents.index(agent)]
-    sizes = [size for size in row.tolist() if size]
+    array, index = to_host(action), schema.agents.index(agent)
+    sizes = [size for size in schema.actions.sizes[index].tolist() if size]
+    discrete = not schema.actions.continuous[index]
     if array.dtype.kind not in "biuf":
         raise TypeError(f"The action of {agent!r} must be made of numbers, not {action!r}")
     if array.size != len(sizes):
         raise ValueError(f"The action of {agent!r} must have size {len(sizes)}, not {array.size}")
-    legal = to_host(mask) if mask is not None and schema.spec.action_mask == "strict" else None
+    strict = discrete and schema.spec.action_mask == "strict"
+    legal = to_host(mask) if mask is not None and strict else None
     if legal is not None and (legal.ndim != 1 or len(legal) < sum(sizes)):
         raise ValueError(f"The mask of {agent!r} must be a row of {sum(sizes)}, not {legal.shape}")
-    start, discrete = 0, schema.actions.discrete
+    start = 0
     for value, size in zip(array.ravel().tolist(), sizes, strict=True):
         advice = _objection(value, size if discrete else None)
         if advice or (legal is not None and not legal[start + int(value)]):
@@ -55,7 +57,7 @@ def explain_bad_action(
     index, part = divmod(column, schema.actions.field.size)
     agent, size = schema.agents[index], int(schema.actions.sizes[index, part])
     # An action in its space can have been refused only by the mask.
-    advice = _objection(value, size if schema.actions.discrete else None) or _MASKED_OUT
+    advice = _objection(value, None if schema.actions.continuous[index] else size) or _MASKED_OUT
     where = f" in column {part}" if schema.actions.field.shape else ""
     when = f" at step {step}" if step else ""
     return f"Bad action {value}{where} for agent {agent!r} in env {env}{when}. {advice}."

@@ -124,8 +124,9 @@ class Storage:
         with self._arrays.guard():
             for key in keys:
                 view = self.view(key)
-                if self.items[key].field.dtype == np.uint16:
-                    view = view.view(self._arrays.xp.int16)  # Torch cannot scatter unsigned ones.
+                if (dtype := self.items[key].field.dtype).kind == "u":
+                    # Torch cannot scatter the wider unsigned ones.
+                    view = view.view(getattr(self._arrays.xp, f"int{8 * dtype.itemsize}"))
                 view[destinations] = view[sources]
 
     def _allocate(self, item: Stored) -> Array:

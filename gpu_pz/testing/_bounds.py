@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import NDArray
 
 from gpu_pz._env import Env
@@ -16,8 +15,7 @@ def bounds_of(env: Env) -> _Bounds:
     """The least and greatest value of each output. Observations' padding must be zero."""
     schema = env._schema
     low, high = np.zeros((2, *schema.per_agent(schema.observation).shape))
-    for row, agent in enumerate(env.agents):
-        box: spaces.Box = env.observation_space(agent)
+    for row, box in enumerate(schema.boxes):
         low[row, : len(box.low)], high[row, : len(box.low)] = box.low, box.high
     joined = schema.global_state_space()
     bounds = {"obs": (low, high), "global_state": (joined.low, joined.high)}

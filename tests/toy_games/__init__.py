@@ -118,3 +118,58 @@ def spot(time_limit=3, side=36):
         constants={"SIDE": side},
         time_limit=time_limit,
     )
+
+
+def pantry():
+    """Two cooks flip three switches each, and earn 1 for each that matches a random recipe.
+
+    A cook observes a Dict of mixed dtypes: the recipe, its own index, the steps, and a 2 x 3 shelf
+    whose first row is the switches that it last set and whose second is the other cook's.
+    """
+    seen = spaces.Dict(
+        shelf=spaces.Box(0, 1, (2, 3), np.float32),
+        recipe=spaces.MultiBinary(3),
+        cook=spaces.Discrete(2),
+        steps=spaces.Box(0, 99, (), np.float32),
+    )
+    return Spec(
+        name="pantry",
+        rules=HERE / "pantry.cuh",
+        teams=[Team("cooks", ["cook_0", "cook_1"], seen, spaces.MultiBinary(3))],
+        state={"recipe": Field((3,), np.int8, 0, 1), "switches": Field((2, 3), np.int8, 0, 1)},
+        time_limit=5,
+    )
+
+
+def signpost():
+    """An agent observes a number from 10 to 13, and earns 1 for playing that less 10."""
+    return Spec(
+        name="signpost",
+        rules=HERE / "signpost.cuh",
+        teams=[Team("agent", ["agent"], spaces.Discrete(4, start=10), spaces.Discrete(4))],
+        state={"sign": Field((), np.int32, 0, 3)},
+        time_limit=5,
+    )
+
+
+def fair(action_mask=None):
+    """Teams with spaces of every kind, who are each paid for playing a random `prize` of 0 or 1.
+
+    Two guessers (Dict, Discrete(3)) name it, a thrower (another Dict, Box(2)) aims both values at
+    it, and a ringer (Box, MultiBinary(3)) sets each bell to it. `heard` has the actions that the
+    rules got. Under a mask, a guess of 2 is illegal and so is leaving the last bell silent.
+    """
+    guesser = spaces.Dict(prize=spaces.Discrete(2), last=_box(1))
+    thrower = spaces.Dict(last=_box(2), prize=spaces.Box(0, 1, (1,)))
+    return Spec(
+        name="fair",
+        rules=HERE / ("fair_masked.cuh" if action_mask else "fair.cuh"),
+        teams=[
+            Team("guessers", ["guesser_0", "guesser_1"], guesser, spaces.Discrete(3)),
+            Team("thrower", ["thrower"], thrower, spaces.Box(-1, 2, (2,))),
+            Team("ringer", ["ringer"], _box(4), spaces.MultiBinary(3)),
+        ],
+        state={"prize": Field((), np.int32, 0, 1), "heard": Field((4, 3))},
+        time_limit=5,
+        action_mask=action_mask,
+    )

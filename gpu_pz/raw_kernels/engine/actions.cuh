@@ -1,24 +1,22 @@
 // Checks actions before the rules see them, and samples random ones.
 
-// An env's actions are a row of this many columns. A column of size 0 is padding.
 constexpr int ACTION_COLUMNS = NUM_AGENTS * ACTION_WIDTH;
 
 template <class Value>
 bool in_space(const Args& args, int column, Value value) {
-  if constexpr (DISCRETE) {
-    return as_choice(value) < u32(args.action_sizes[column]);
-  } else {
-    return abs(value) <= LARGEST_FLOAT;
+  if constexpr (!DISCRETE) {
+    if (!is_choice(args, column)) return abs(value) <= LARGEST_FLOAT;
   }
+  return as_choice(value) < u32(args.action_sizes[column]);
 }
 
 template <class Value>
 Action as_action(const Args& args, int column, Value value) {
-  if constexpr (DISCRETE) {
-    return Action(as_choice(value));
-  } else {
-    return Action(clamp(value, args.action_low[column], args.action_high[column]));
+  if constexpr (!DISCRETE) {
+    if (!is_choice(args, column))
+      return Action(clamp(value, args.action_low[column], args.action_high[column]));
   }
+  return Action(as_choice(value));
 }
 
 inline void forget_bad_actions(const Group& g) {
@@ -33,10 +31,12 @@ inline void read_actions(const Group& g, i64 row) {
       const int agent = column / ACTION_WIDTH;
       const auto value = read((row + lane) * ACTION_COLUMNS + column);
       const Action action = as_action(args, column, value);
-      const bool wanted = (args.action_sizes[column] > 0) & is_acting(g, lane, agent);
+      const bool wanted = !is_padding(args, column) & is_acting(g, lane, agent);
       bool good = in_space(args, column, value);
       if constexpr (STRICT_MASK) {
-        good = wanted && good && Choices(g, lane, agent, column % ACTION_WIDTH).allowed(action);
+        good = wanted && good &&
+               (!is_choice(args, column) ||
+                Choices(g, lane, agent, column % ACTION_WIDTH).allowed(int(action)));
       }
       g.tile.action[column * TILE_PITCH + lane] = wanted & good ? action : Action();
       lower_if(wanted & !good, g.tile.first_bad_column[lane], column);
@@ -74,7 +74,7 @@ inline void check_actions(const Group& g) {
 
 inline Action sample_action(const Group& g, int lane, int column, u32 bits) {
   const Args& args = g.args;
-  if constexpr (!DISCRETE) {
+  if (!is_choice(args, column)) {
     return Action(uniform_from(bits, args.sample_low[column], args.sample_high[column]));
   } else if constexpr (MASK_SIZE == 0) {
     return Action(integer_from(bits, args.action_sizes[column]));

@@ -37,7 +37,7 @@ inline void write_observations(const Group& g, i64 row, ObsValue* all_obs,
   ObsValue* obs = all_obs + row * NUM_AGENTS * OBS_SIZE;
   const auto observe = [&](int lane, int agent, ObsValue* values, Share share) {
     const World w(g, lane, ALONE);
-    write_observation(w, agent, Obs(values, {"obs", g.args.fault}), share);
+    write_observation(w, agent, obs_at(values, agent, g.args.fault), share);
   };
   if constexpr (NUM_BACKGROUNDS > 0) {
     const auto choose = [&](int lane) {

@@ -33,6 +33,17 @@ inline bool cut_short_by_rules(const Group& g, int lane) {
   return g.tile.playing[lane] && rules::out_of_time(w);
 }
 
+// An env's actions are a row of columns, whose sizes are 0 for padding and -1 for a Box's values.
+inline bool is_padding(const Args& args, int column) { return args.action_sizes[column] == 0; }
+
+inline bool is_choice(const Args& args, int column) {
+  return DISCRETE || (MIXED_ACTIONS && args.action_sizes[column] >= 0);
+}
+
+inline int choices_in(const Args& args, int column) {
+  return is_choice(args, column) ? args.action_sizes[column] : 0;
+}
+
 // One part of an agent's discrete action: `size` choices, which begin at `start` in the mask.
 struct Choices {
   const World w;
@@ -42,7 +53,7 @@ struct Choices {
       : w(g, lane, ALONE),
         agent(agent),
         start(g.args.action_starts[agent * ACTION_WIDTH + part]),
-        size(g.args.action_sizes[agent * ACTION_WIDTH + part]) {}
+        size(choices_in(g.args, agent * ACTION_WIDTH + part)) {}
 
   bool legal(int choice) const { return rules::legal(w, agent, start + choice); }
 

@@ -53,6 +53,7 @@ _TOYS = {
     "toy_crews_apart": functools.partial(painter, shared=True, cooperative=True),
     "toy_cooperative_leavers": functools.partial(toy_games.survivors, cooperative=True),
     "toy_continuous": functools.partial(toy_games.echo, continuous=True),
+    "toy_mixed_spaces": functools.partial(toy_games.fair, "strict"),
 }
 ALL = (*BUILT_IN, *_TOYS)
 LARGE_TAG = "tag_of_1000"

@@ -1,0 +1,3 @@
+#include "fair.cuh"
+
+bool legal(const World&, int agent, int action) { return action != (agent == RINGER ? 4 : 2); }
