@@ -171,7 +171,7 @@ BOX = spaces.Box(0, 1, (2,))
         ({"tables": {"wage": [1]}}, "already has a member named 'wage'"),
         ({"teams": []}, "at least one agent"),
         ({"teams": [Team("t", ["a", "a"], BOX, BOX)]}, "Two agents are named 'a'"),
-        ({"teams": [Team("t", "a", BOX, BOX), Team("u", "b", BOX, spaces.Discrete(2))]}, "all Box"),
+        ({"teams": [Team("t", "a", BOX, spaces.Tuple([BOX]))]}, "An action space must be"),
         ({"teams": [Team("t", "a", BOX, spaces.Discrete(2, start=1))]}, "start at 0"),
         ({"state": {"huge": Field((2**15, 2**15))}}, "the limit is 1,073,741,824"),
         ({"agents_leave": False}, "agents_leave=True in the Spec go together"),
