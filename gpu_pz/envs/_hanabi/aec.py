@@ -35,11 +35,11 @@ class HanabiAEC(AECEnv):
             }
         )
 
-    def _begin_round(self) -> None:
+    def _begin_round(self, stepped: bool) -> None:
         # The original does not observe the move that ends the game.
         if not self._out.terminated.any():
             self._observations = self._out.obs[0].copy()
-        super()._begin_round()
+        super()._begin_round(stepped)
 
     def _observe(self, agent: str) -> Any:
         observation = self._observations[self._index[agent]].astype(np.float64)

@@ -7,23 +7,29 @@ from typing import Any
 import numpy as np
 import pettingzoo
 from gymnasium import spaces
+from numpy.typing import NDArray
 
 from gpu_pz import Spec
-from gpu_pz.wrappers._pettingzoo.one_env import OneEnv
+from gpu_pz.wrappers._pettingzoo.one_env import Infos, OneEnv
 from gpu_pz.wrappers._shared.batch import require_reset
 
 _INTEGERS = (int, np.integer)
+# The kernel's masks are never empty, so a board game says in this info when its last one is.
+_NO_MOVES = "no_moves"
 
 
 class AECEnv(OneEnv, pettingzoo.AECEnv):
     """One env whose acting agents are selected in turn. The game steps once all have chosen.
 
     It takes what `ParallelEnv` takes, and checks the order of calls and each action itself, so it
-    needs none of PettingZoo's wrappers for that.
+    needs none of PettingZoo's wrappers for that. A `board_game` shows its masks, its infos and its
+    last turns as PettingZoo's board games do.
     """
 
     # A turn is short, so its calls use `__dict__` and skip the hooks for the game's attributes.
     agent_selection: str
+    # Whose move it is in a board game, or would be if it had not ended.
+    _to_move: str
 
     def __init__(self, id_or_spec: str | Spec, **arguments: Any) -> None:
         super().__init__(id_or_spec, **arguments)
@@ -44,9 +50,8 @@ class AECEnv(OneEnv, pettingzoo.AECEnv):
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self.infos = self._infos(stepped=False)
         self._calls += 1
-        self._begin_round()
+        self._begin_round(stepped=False)
 
     def observe(self, agent: str) -> Any:
         own = self.__dict__
@@ -116,11 +121,22 @@ class AECEnv(OneEnv, pettingzoo.AECEnv):
         self._advance(self._chosen)
         own = self.__dict__
         own["rewards"], own["terminations"], own["truncations"] = self._outcome()
-        own["infos"] = self._infos(stepped=True)
         self._accumulate_rewards()
-        self._begin_round()
+        self._begin_round(stepped=True)
 
-    def _begin_round(self) -> None:
+    def _begin_round(self, stepped: bool) -> None:
+        if not self.batch.spec.board_game:
+            self._select_first()
+        elif self._out.done.item():
+            self._select_next_player()
+        else:
+            self._select_first()
+            self._to_move = (self._yet_to_choose or [self.agent_selection])[-1]
+        self.__dict__["infos"] = self._infos(stepped)
+        if self._display.render_mode == "human":
+            self.render()
+
+    def _select_first(self) -> None:
         own, yet_to_choose = self.__dict__, self._acting_agents()[::-1]
         own["_yet_to_choose"], own["_skip_agent_selection"] = yet_to_choose, None
         if yet_to_choose:
@@ -131,5 +147,29 @@ class AECEnv(OneEnv, pettingzoo.AECEnv):
             self.agent_selection = next(staying, self.agents[0])
         if any(self.terminations.values()) or any(self.truncations.values()):
             self._deads_step_first()
-        if self._display.render_mode == "human":
-            self.render()
+
+    def _select_next_player(self) -> None:
+        """A board game's last turns begin with the player after the one who ended it."""
+        after = self.agents.index(self.agent_selection) + 1
+        self.agent_selection = self._to_move = self.agents[after % len(self.agents)]
+        self._yet_to_choose, self._skip_agent_selection = [], None
+
+    def _action_mask(self, index: int) -> NDArray[np.bool_]:
+        mask = super()._action_mask(index)
+        if not self.batch.spec.board_game:
+            return mask
+        selected = self.possible_agents[index] == self.agent_selection
+        # The kernel knows nothing of an end that TerminateIllegalWrapper has made.
+        if not all(self.terminations[agent] or self.truncations[agent] for agent in self.agents):
+            return mask & (selected or self._out.acting[0, index])
+        to_move, no_moves = self._index[self._to_move], self._out.info.get(_NO_MOVES)
+        shown = selected and (no_moves is None or not no_moves[0, to_move].any())
+        last: NDArray[np.bool_] = self._out.action_mask[0, to_move, : len(mask)] & shown
+        return last
+
+    def _infos(self, stepped: bool) -> Infos:
+        infos = super()._infos(stepped)
+        if self.batch.spec.board_game:
+            hidden = {"acting", _NO_MOVES, *["action_mask"] * self._mask_is_observed}
+            return {a: {k: v for k, v in i.items() if k not in hidden} for a, i in infos.items()}
+        return infos
