@@ -14,6 +14,7 @@ from typing import Any
 
 from gpu_pz._backends.devices import choose_device
 from gpu_pz._codegen.program import KERNELS, Variant
+from gpu_pz._codegen.rules import rules_text
 from gpu_pz._env import Env, Origin
 from gpu_pz._registry import built_in_spec, with_rules_at_hand
 from gpu_pz._registry.recipes import recipe_of
@@ -102,6 +103,8 @@ def _reduce_spec(spec: Spec) -> Any:
     if recipe := recipe_of(spec):
         return _unpickle, (FORMAT, "built-in Spec", *recipe)
     fields = {field.name: getattr(spec, field.name) for field in dataclasses.fields(spec)}
+    if rules_text(spec):
+        return _unpickle, (FORMAT, "Spec", fields, False)
     rules = Path(spec.rules).resolve()
     if packaged := rules.is_relative_to(KERNELS.resolve()):
         fields["rules"] = rules.relative_to(KERNELS.resolve()).as_posix()

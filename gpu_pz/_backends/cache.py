@@ -38,6 +38,18 @@ def load_cached(folder: Path, recipe: str, build: Callable[[], bytes]) -> ctypes
         return _load_elsewhere(code, trouble, "each process loads a temporary copy")
 
 
+def cached_text(folder: Path, recipe: str, produce: Callable[[], str]) -> str:
+    """As `load_cached`, which is what warns of a cache that takes no files."""
+    path = folder / f"{_digest(recipe.encode())}.txt"
+    with contextlib.suppress(OSError, UnicodeError):
+        return path.read_text("utf-8")
+    text = produce()
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, lambda file: file.write(text.encode()))
+    return text
+
+
 def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 

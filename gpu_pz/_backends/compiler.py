@@ -11,10 +11,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpu_pz._backends.cache import load_cached
+from gpu_pz._backends.cache import cached_text, load_cached
 from gpu_pz._variables import cache_folder, chosen_compiler
 
 _FLAGS = (
@@ -35,6 +36,14 @@ _GCC_FLAGS = (
     "--param=vect-epilogues-nomask=0",
 )
 
+# g++ finds an unset local only while it optimises, and only in functions that it keeps. Its
+# propagation of constants would first give the local whatever value another branch does.
+_WARNING_FLAGS = ("-std=c++17", "-c", "-O1", "-fno-exceptions", "-Wall", "-Wempty-body")
+_GCC_WARNING_FLAGS = (
+    *("-fkeep-static-functions", "-fno-diagnostics-show-caret"),
+    *("-fno-tree-ccp", "-fno-tree-fre", "-fno-tree-copy-prop", "-fno-tree-dominator-opts"),
+)
+
 
 class CompileError(RuntimeError):
     pass
@@ -46,10 +55,29 @@ class Compiler:
     # Changes when the compiler does, and is found without running it.
     identity: str
 
-    def own_flags(self) -> tuple[str, ...]:
+    def is_gcc(self) -> bool:
         """`g++` is clang on macOS, so the name does not tell."""
-        version = subprocess.run([*self.command, "--version"], capture_output=True).stdout
-        return _GCC_FLAGS if b"Free Software Foundation" in version else ()
+        return b"Free Software Foundation" in _version(self)
+
+    def run(self, source: str, flags: Sequence[str], output: Path, **variables: str) -> str:
+        """Gives what it said. The source is written beside the output."""
+        unit = output.with_suffix(".cpp")
+        unit.write_text(source, "utf-8")
+        result = subprocess.run(
+            [*self.command, *flags, str(unit), "-o", str(output)],
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            env={**os.environ, **variables},
+        )
+        if result.returncode:
+            raise CompileError(f"{shlex.join(self.command)} failed:\n{result.stderr}")
+        return result.stderr
+
+
+@functools.cache
+def _version(compiler: Compiler) -> bytes:
+    return subprocess.run([*compiler.command, "--version"], capture_output=True).stdout
 
 
 def find_compiler() -> Compiler:
@@ -60,11 +88,11 @@ def find_compiler() -> Compiler:
             stat = os.stat(path)
             return Compiler((path, *options), f"{path} {options} {stat.st_size} {stat.st_mtime}")
     if chosen:
-        raise RuntimeError(f"CXX names {chosen[0]!r}, which was not found. Correct or unset it.")
+        raise CompileError(f"CXX names {chosen[0]!r}, which was not found. Correct or unset it.")
     if importlib.util.find_spec("ziglang"):
         version = importlib.metadata.version("ziglang")
         return Compiler((sys.executable, "-m", "ziglang", "c++"), f"ziglang {version}")
-    raise RuntimeError(
+    raise CompileError(
         "gpu_pz needs a C++ compiler to run on the CPU, and found none. "
         "Install g++ or clang++, or run `pip install ziglang` (the `cc` extra)."
     )
@@ -103,11 +131,24 @@ def _load_library(
 
 def _build(source: str, compiler: Compiler, quick: bool, flags: list[str]) -> bytes:
     with tempfile.TemporaryDirectory() as scratch:
-        unit, built = Path(scratch, "gpu_pz.cpp"), Path(scratch, "gpu_pz.so")
-        unit.write_text(source, "utf-8")
-        flags = [*flags, *(() if quick else compiler.own_flags())]
-        command = [*compiler.command, *flags, str(unit), "-o", str(built)]
-        result = subprocess.run(command, capture_output=True, text=True, errors="replace")
-        if result.returncode:
-            raise CompileError(f"{shlex.join(compiler.command)} failed:\n{result.stderr}")
+        built = Path(scratch, "gpu_pz.so")
+        compiler.run(
+            source, [*flags, *(_GCC_FLAGS if not quick and compiler.is_gcc() else ())], built
+        )
         return built.read_bytes()
+
+
+def diagnostics(source: str) -> str:
+    """What the compiler says of a source, with its warnings on and in English."""
+    return _diagnostics(source, find_compiler(), cache_folder())
+
+
+@functools.cache
+def _diagnostics(source: str, compiler: Compiler, folder: Path) -> str:
+    def ask() -> str:
+        flags = [*_WARNING_FLAGS, *(_GCC_WARNING_FLAGS if compiler.is_gcc() else ())]
+        with tempfile.TemporaryDirectory() as scratch:
+            return compiler.run(source, flags, Path(scratch, "gpu_pz.o"), LC_ALL="C")
+
+    recipe = "\n".join([source, compiler.identity, *_WARNING_FLAGS, *_GCC_WARNING_FLAGS])
+    return cached_text(folder, recipe, ask)

@@ -9,8 +9,9 @@ import numpy as np
 
 from gpu_pz._backends.backend import FAULT_WORDS, Backend
 from gpu_pz._backends.cgroups import cpu_limits
-from gpu_pz._backends.compiler import load_library
+from gpu_pz._backends.compiler import CompileError, load_library
 from gpu_pz._codegen.program import KERNELS, Program
+from gpu_pz._codegen.rules import with_lines_shown
 from gpu_pz._codegen.schema import total_bytes
 from gpu_pz._runtime.arrays import NUMPY, Arrays
 from gpu_pz._variables import openmp_threads
@@ -43,6 +44,13 @@ def _thread_count(program: Program, num_envs: int, asked: int | None) -> int:
     return max(1, min(asked or min(usable_cores(), worthwhile), tiles, MOST_THREADS))
 
 
+def _library(program: Program) -> ctypes.CDLL:
+    try:
+        return load_library(program.source, quick=program.variant.debug)
+    except CompileError as error:
+        raise CompileError(with_lines_shown(program.schema.spec, str(error))) from None
+
+
 class CpuBackend(Backend):
     grid = block = (1,)
 
@@ -50,7 +58,7 @@ class CpuBackend(Backend):
         self, program: Program, arrays: Arrays, num_envs: int, num_threads: int | None
     ) -> None:
         self.arrays = arrays
-        library = load_library(program.source, quick=program.variant.debug)
+        library = _library(program)
         self.step = library.gpz_step
         self.checked_step = library.gpz_checked_step
         self.sample = library.gpz_sample

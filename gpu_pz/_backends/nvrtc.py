@@ -38,6 +38,7 @@ class Binary:
     cubin: bytes
     ptx: str
     kernels: dict[str, Resources]
+    log: str = ""
 
     @property
     def double_instructions(self) -> set[str]:
@@ -79,6 +80,7 @@ def compile_source(source: str, architecture: int = 90, *extra_options: str) -> 
             cubin=nvrtc.getCUBIN(program) + b"\0",
             ptx=nvrtc.getPTX(program).decode(),
             kernels=_read_resources(nvrtc.getProgramLog(program)),
+            log=nvrtc.getProgramLog(program),
         )
     except nvrtc.NVRTCError as error:
         log = nvrtc.getProgramLog(program).strip() or error

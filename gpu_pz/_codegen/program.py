@@ -11,6 +11,7 @@ from pathlib import Path
 
 from gpu_pz._codegen import generate
 from gpu_pz._codegen.arguments import Arguments
+from gpu_pz._codegen.rules import TEXT_NAME, rules_text
 from gpu_pz._codegen.schema import Schema
 from gpu_pz._codegen.tiling import choose_tiling
 from gpu_pz._spec import Spec
@@ -21,6 +22,8 @@ _FAMILIES = sorted(path for path in KERNELS.iterdir() if path.is_dir() and path.
 _RENAMED = {"engine/cast.cuh": "engine/players.cuh"}
 _INCLUDE = re.compile(r'\s*#\s*include\s*"([^"]+)"')
 _DEFINE = re.compile(r"\s*#\s*define\s+(\w*[A-Z]\w*)")
+_SWITCH = re.compile(r"^(#define GPZ_\w+) 1$", re.MULTILINE)
+_END_OF_RULES = "// The end of the rules."
 _ENGINES_MACROS = {"UNROLLED", "NOT_UNROLLED", "INDEPENDENT"}
 
 
@@ -42,6 +45,13 @@ class Variant:
 
 
 class Program:
+    """One build of a Spec.
+
+    Attributes:
+        source: The whole program.
+        own_files: The names of the author's files in it, as a compiler gives them.
+    """
+
     def __init__(
         self, spec: Spec, per_env: Collection[str] = (), variant: Variant | None = None
     ) -> None:
@@ -50,7 +60,14 @@ class Program:
         self.tiling = choose_tiling(self.schema, **self.variant.launch_shape)
         self.arguments = Arguments(self.schema)
         self._included: set[Path] = set()
+        self.own_files: set[str] = set()
         self.source = "\n".join(self._inline(KERNELS / "engine" / "kernel.cuh")) + "\n"
+
+    @property
+    def rules_alone(self) -> str:
+        """The source as far as the end of the rules, alike for every variant."""
+        head = self.source[: self.source.rindex(_END_OF_RULES)]
+        return _SWITCH.sub(r"\1 0", head) + "}}}\n"
 
     def _generated(self, part: str) -> list[str]:
         schema = self.schema
@@ -68,27 +85,44 @@ class Program:
         if path in self._included:
             return
         self._included.add(path)
-        yield _line_marker(1, path)
-        for number, line in enumerate(path.read_text("utf-8-sig").split("\n"), start=1):
+        yield from self._inline_text(path.read_text("utf-8-sig"), self._name_of(path), path.parent)
+
+    def _name_of(self, path: Path) -> str:
+        """Relative names keep the built-in games' source, and so their cache, the same anywhere."""
+        package = KERNELS.resolve().parent
+        if path.is_relative_to(package):
+            return path.relative_to(package.parent).as_posix()
+        self.own_files.add(path.as_posix())
+        return path.as_posix()
+
+    def _inline_text(self, text: str, file: str, folder: Path) -> Iterator[str]:
+        yield _line_marker(1, file)
+        for number, line in enumerate(text.split("\n"), start=1):
             if include := _INCLUDE.match(line):
-                yield from self._expand(include[1], path, number)
-                yield _line_marker(number + 1, path)
+                yield from self._expand(include[1], folder, f"{file}:{number}")
+                yield _line_marker(number + 1, file)
             else:
                 yield "" if line.strip() == "#pragma once" else line
 
-    def _expand(self, name: str, includer: Path, number: int) -> Iterator[str]:
+    def _rules(self) -> Iterator[str]:
+        if (text := rules_text(self.schema.spec)) is None:
+            return self._inline(Path(self.schema.spec.rules))
+        self.own_files.add(TEXT_NAME)
+        return self._inline_text(text, TEXT_NAME, Path.cwd())
+
+    def _expand(self, name: str, folder: Path, place: str) -> Iterator[str]:
         if name == "generated/rules":
-            yield from _with_macros_confined(list(self._inline(Path(self.schema.spec.rules))))
+            yield from _with_macros_confined(list(self._rules()))
+            yield _END_OF_RULES
         elif name.startswith("generated/"):
             yield f'#line 1 "<{name}>"'
             yield from self._generated(name.removeprefix("generated/"))
         else:
-            beside = includer.parent / name
+            beside = folder / name
             found = beside if beside.is_file() else packaged_header(name)
             if found is None:
-                raise FileNotFoundError(
-                    f"{includer}:{number}: {name!r} is neither beside it nor in {KERNELS}"
-                )
+                near = f"in {folder}" if place.startswith(TEXT_NAME) else "beside it"
+                raise FileNotFoundError(f"{place}: {name!r} is neither {near} nor in {KERNELS}")
             yield from self._inline(found)
 
 
@@ -107,9 +141,6 @@ def packaged_header(name: str) -> Path | None:
     return next((path for path in paths if path.is_file()), None)
 
 
-def _line_marker(number: int, path: Path) -> str:
+def _line_marker(number: int, file: str) -> str:
     """Makes the compiler's errors name the author's file and line."""
-    # Relative names keep the built-in games' source, and so their cache entries, the same anywhere.
-    package = KERNELS.resolve().parent
-    shown = path.relative_to(package.parent) if path.is_relative_to(package) else path
-    return f"#line {number} {json.dumps(shown.as_posix(), ensure_ascii=False)}"
+    return f"#line {number} {json.dumps(file, ensure_ascii=False)}"

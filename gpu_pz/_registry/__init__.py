@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from gpu_pz._codegen.rules import rules_text
 from gpu_pz._registry.pettingzoo_ids import register_with_pettingzoo
 from gpu_pz._registry.recipes import recipe_of, remember_recipe
 from gpu_pz._spec import Spec
@@ -147,11 +148,11 @@ def built_in_spec(env_id: str, options: Mapping[str, Any]) -> Spec:
 def with_rules_at_hand(spec: Spec, env_id: str, options: Mapping[str, Any]) -> Spec:
     """A user's Spec as it was pickled or, if its rules have moved, as its id gives it here."""
     rules = Path(spec.rules)
-    if rules.is_file():
+    if rules_text(spec) or rules.is_file():
         return spec
     if env_id in list_envs():
         moved = spec_of(env_id, options)
-        if Path(moved.rules).name == rules.name:
+        if rules_text(moved) or Path(moved.rules).name == rules.name:
             return moved
     raise FileNotFoundError(
         f"The rules of this pickled {env_id} are not at {rules}. Put them there, or call "
