@@ -11,6 +11,7 @@ from typing import Any
 
 from gpu_pz._backends.cpu import MOST_THREADS
 from gpu_pz._backends.devices import choose_device, worth_downloading
+from gpu_pz._backends.rule_warnings import warn_about_rules
 from gpu_pz._codegen.arguments import AUTORESET_MODES
 from gpu_pz._codegen.program import Variant
 from gpu_pz._env import Env, Origin
@@ -146,6 +147,7 @@ def _build(
         num_threads=num_threads,
     )
     env = Env(spec, settings, variant, origin)
+    warn_about_rules(env._program)
     for caution in spec.cautions(env) if spec.cautions else ():
         warnings.warn(caution, stacklevel=_level_of_the_user())
     return env
