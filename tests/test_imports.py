@@ -5,7 +5,7 @@ import graphlib
 import re
 
 from tests.helpers import ROOT, run_python
-from tests.test_layers import SIDEWAYS
+from tests.test_layers import SIDEWAYS, UPWARDS
 
 MAY_IMPORT = {
     "core": set(),
@@ -45,7 +45,7 @@ def test_imports_point_one_way():
         module = ".".join(path.relative_to(ROOT).with_suffix("").parts)
         allowed = {layer(module), *MAY_IMPORT[layer(module)], *ALSO.get(module, ())}
         for name in imported_by(path):
-            if name.split(".")[0] == "gpu_pz" and (module, name) not in SIDEWAYS:
+            if name.split(".")[0] == "gpu_pz" and (module, name) not in SIDEWAYS | UPWARDS:
                 crossings.add((layer(module), layer(name)))
                 wrong += [f"{module} imports {name}"] * (layer(name) not in allowed)
     assert wrong == []
@@ -61,6 +61,8 @@ def test_no_modules_import_one_another_in_a_circle():
         module: {name if name in paths else name.rpartition(".")[0] for name in imported_by(path)}
         for module, path in paths.items()
     }
+    for module, late in UPWARDS:
+        graph[module].remove(late)
     # A circle raises CycleError, which lists it.
     order = list(graphlib.TopologicalSorter(graph).static_order())
     assert order.index("gpu_pz._spec") < order.index("gpu_pz._env") < order.index("gpu_pz")
@@ -94,6 +96,13 @@ def test_with_no_extras_the_core_works_and_everything_else_names_its_extra():
     """
     named = re.findall(r"`(\w+)` extra", run_python(code))
     assert named == [*["render"] * 3, *["train"] * 3, "torchrl", "benchmarl", "cuda13"]
+
+
+def test_what_is_imported_upwards_waits_until_it_is_used():
+    loaded = run_python("import sys, gpu_pz; print(*sys.modules)").split()
+    for module, late in UPWARDS:
+        assert module in loaded
+        assert late not in loaded
 
 
 def test_the_canvas_is_an_attribute_that_imports_pillow_only_when_used():

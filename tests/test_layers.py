@@ -18,6 +18,8 @@ BELOW = {
     "train": ("core", "_learning"),
     "envs": ("core", "wrappers"),
 }
+# A port is compared through the adapters, which are imported only then.
+UPWARDS = {("gpu_pz.testing._compare", "gpu_pz.wrappers")}
 # The one import from a neighbour: an adapter can seat a trained policy, and imports it only then.
 SIDEWAYS = {("gpu_pz.wrappers._shared.players", "gpu_pz.train.Policy")}
 
@@ -168,7 +170,7 @@ def test_imports_point_one_way():
         if is_within(name, "gpu_pz._cli")
         or layer_of(name) not in (layer_of(module), *BELOW[layer_of(module)])
     }
-    assert upwards == SIDEWAYS
+    assert upwards == SIDEWAYS | UPWARDS
 
 
 @pytest.mark.parametrize("shared", SHARED)
