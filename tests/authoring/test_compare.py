@@ -102,6 +102,32 @@ def test_tic_tac_toe_is_pettingzoos():
     assert {"agent_selection", "observation.action_mask"} < set(summary["compared"])
 
 
+FROZEN_LAKE = """
+// The original spends one draw on its start, and one on each slip.
+void reset(World& w) { w.uniform(0.0f, 1.0f); }
+
+bool step(World& w) {
+  const int way = (w.action[0] + 3 + to_int(w.uniform(0.0f, 3.0f))) % 4;
+  const int row = clamp(w.cell / 4 + (way == 1) - (way == 3), 0, 3);
+  w.cell = 4 * row + clamp(w.cell % 4 + (way == 2) - (way == 0), 0, 3);
+  w.reward[0] = w.cell == 15;
+  return w.cell == 5 || w.cell == 7 || w.cell == 11 || w.cell == 12 || w.cell == 15;
+}
+
+void observe(const World& w, int, Obs obs) { obs[0] = w.cell; }
+"""
+
+
+@pytest.mark.thorough
+def test_a_port_with_a_discrete_observation_slips_as_frozen_lake_does():
+    team = gpu_pz.Team("elf", ["elf"], spaces.Discrete(16), spaces.Discrete(4))
+    state = {"cell": gpu_pz.Field((), np.int32, 0, 15)}
+    port = gpu_pz.Spec(name="lake", rules=FROZEN_LAKE, teams=[team], state=state, time_limit=100)
+    summary = compare(port, "FrozenLake-v1", episodes=200, tolerance=0)
+    assert (summary["ended"], summary["skipped"]) == (200, ["info.prob"])
+    assert "observation is" in complaint(port, gymnasium.make("FrozenLake-v1", is_slippery=False))
+
+
 @pytest.mark.parametrize("adapter", [ParallelEnv, AECEnv])
 @pytest.mark.parametrize("game", [survivors, echo])
 def test_agents_may_leave_and_their_actions_may_differ(game, adapter):
