@@ -14,6 +14,7 @@ from gpu_pz._codegen.program import KERNELS, Program
 from gpu_pz._codegen.rules import with_lines_shown
 from gpu_pz._codegen.schema import total_bytes
 from gpu_pz._runtime.arrays import NUMPY, Arrays
+from gpu_pz._runtime.printing import CpuPrinter
 from gpu_pz._variables import openmp_threads
 
 MOST_THREADS = 256
@@ -35,7 +36,7 @@ def usable_cores() -> int:
 
 
 def _thread_count(program: Program, num_envs: int, asked: int | None) -> int:
-    if program.variant.debug:
+    if program.variant.debug or program.messages.prints:
         return 1
     schema = program.schema
     fields = [*schema.outputs(False, False).values(), *(item.field for item in schema.stored)]
@@ -59,12 +60,16 @@ class CpuBackend(Backend):
     ) -> None:
         self.arrays = arrays
         library = _library(program)
-        self.step = library.gpz_step
-        self.checked_step = library.gpz_checked_step
-        self.sample = library.gpz_sample
-        self.function = functools.partial(_launch, library.gpz_step)
+        entries: list[Any] = [library.gpz_step, library.gpz_checked_step, library.gpz_sample]
+        record = np.zeros(FAULT_WORDS + 1, np.int64)
+        if program.messages.prints:
+            printer = CpuPrinter()
+            record[FAULT_WORDS] = printer.address
+            entries = [functools.partial(printer.launch, entry) for entry in entries]
+        self.step, self.checked_step, self.sample = entries
+        self.function = functools.partial(_launch, self.step)
         threads = _thread_count(program, num_envs, num_threads)
-        self.fault = np.zeros(FAULT_WORDS, np.int64)
+        self.fault = record[:FAULT_WORDS]
         self._claim = np.zeros(1, np.int32)
         self._workspace = np.empty(threads * program.tiling.workspace_tile_bytes + 64, np.uint8)
         self.addresses = {

@@ -14,6 +14,7 @@ from gpu_pz._backends.cuda_context import OnDevice
 from gpu_pz._codegen.arguments import with_veto
 from gpu_pz._codegen.program import Program
 from gpu_pz._runtime.arrays import NUMPY, Arrays
+from gpu_pz._runtime.printing import print_transcript, transcript_words
 
 _runtime = cupy.cuda.runtime
 
@@ -39,7 +40,7 @@ class CudaBackend(Backend):
         # CuPy 14.0 takes no scalar this large, and every release is slow to read named members.
         self._struct = np.dtype((np.void, program.arguments.dtype.itemsize))
         # Envs that were dropped with no wait give their memory back before this one takes any.
-        self.synchronize()
+        cuda_lifetime.synchronize(arrays.index)
         self._memory = cuda_lifetime.memory_of(self, arrays.index)
         kernels = [_kernel(program.source, f"gpz_{name}") for name in ("step", "check", "sample")]
         self.function, self._check, self._sample = kernels
@@ -48,9 +49,12 @@ class CudaBackend(Backend):
             for kernel in kernels:
                 kernel.compile()
         # The kernel writes faults straight to the host, so that looking for one costs no wait.
-        self.fault = self.pinned(8 * FAULT_WORDS).view(np.int64)
-        self.fault[:] = 0
-        self._claim = arrays.upload(np.zeros(1, np.int32))
+        record = self.pinned(8 * (FAULT_WORDS + transcript_words(program.messages))).view(np.int64)
+        record[:] = 0
+        self.fault, self._transcript = record[:FAULT_WORDS], record[FAULT_WORDS:]
+        self._prints = program.messages.prints
+        # The second word counts what the rules have printed.
+        self._claim = arrays.upload(np.zeros(2, np.int32))
         workspace_bytes = self.grid[0] * program.tiling.workspace_tile_bytes
         self._workspace = arrays.empty((workspace_bytes,), np.dtype(np.uint8))
         self._memory += [self._claim, self._workspace]
@@ -89,16 +93,23 @@ class CudaBackend(Backend):
 
     def _launch(self, kernel: Any, packed: bytes) -> int:
         _launch_on(self.arrays, kernel, self.grid, self.block, self.arguments(packed))
+        if self._prints and not self.is_capturing():
+            self.synchronize()
         return 0
 
     def synchronize(self) -> None:
         cuda_lifetime.synchronize(self.arrays.index)
+        if self._prints:
+            print_transcript(self._transcript, self._rewind_transcript)
+
+    def _rewind_transcript(self) -> None:
+        self.arrays.write(self._claim, np.array([self.fault[0] != 0, 0], np.int32))
 
     def is_capturing(self) -> bool:
         return cuda_lifetime.is_capturing(self.arrays.index)
 
     def clear_fault(self) -> None:
-        self.arrays.write(self._claim, np.zeros(1, np.int32))
+        self.arrays.write(self._claim, np.zeros(2, np.int32))
         self.fault[:] = 0
         self.synchronize()
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from gpu_pz._codegen import generate
 from gpu_pz._codegen.arguments import Arguments
+from gpu_pz._codegen.messages import Messages
 from gpu_pz._codegen.rules import TEXT_NAME, rules_text
 from gpu_pz._codegen.schema import Schema
 from gpu_pz._codegen.tiling import choose_tiling
@@ -22,7 +23,7 @@ _FAMILIES = sorted(path for path in KERNELS.iterdir() if path.is_dir() and path.
 _RENAMED = {"engine/cast.cuh": "engine/players.cuh"}
 _INCLUDE = re.compile(r'\s*#\s*include\s*"([^"]+)"')
 _DEFINE = re.compile(r"\s*#\s*define\s+(\w*[A-Z]\w*)")
-_SWITCH = re.compile(r"^(#define GPZ_\w+) 1$", re.MULTILINE)
+_SWITCH = re.compile(r"^(#define GPZ_(?!PRINTS|ASSERTS)\w+) 1$", re.MULTILINE)
 _END_OF_RULES = "// The end of the rules."
 _ENGINES_MACROS = {"UNROLLED", "NOT_UNROLLED", "INDEPENDENT"}
 
@@ -50,6 +51,7 @@ class Program:
     Attributes:
         source: The whole program.
         own_files: The names of the author's files in it, as a compiler gives them.
+        messages: Whether the rules use printf and assert.
     """
 
     def __init__(
@@ -61,7 +63,9 @@ class Program:
         self.arguments = Arguments(self.schema)
         self._included: set[Path] = set()
         self.own_files: set[str] = set()
-        self.source = "\n".join(self._inline(KERNELS / "engine" / "kernel.cuh")) + "\n"
+        self.messages = Messages()
+        lines = list(self._inline(KERNELS / "engine" / "kernel.cuh"))
+        self.source = "\n".join([*self.messages.switches(), *lines, ""])
 
     @property
     def rules_alone(self) -> str:
@@ -112,7 +116,9 @@ class Program:
 
     def _expand(self, name: str, folder: Path, place: str) -> Iterator[str]:
         if name == "generated/rules":
-            yield from _with_macros_confined(list(self._rules()))
+            rules = list(self._rules())
+            self.messages = Messages.of("\n".join(rules))
+            yield from _with_macros_confined(rules)
             yield _END_OF_RULES
         elif name.startswith("generated/"):
             yield f'#line 1 "<{name}>"'

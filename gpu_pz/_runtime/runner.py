@@ -57,6 +57,7 @@ class Runner:
     def __init__(self, program: Program, settings: Settings) -> None:
         schema, num_envs = program.schema, settings.num_envs
         self._schema, self._num_envs, self._debug = schema, num_envs, program.variant.debug
+        self._asserts = program.messages.asserts
         # NumPy cannot live on a GPU, so there CuPy holds the memory and results are copied.
         self._downloads = settings.arrays == "numpy" and settings.device != "cpu"
         self._device = arrays_for("cupy" if self._downloads else settings.arrays, settings.device)
@@ -309,7 +310,7 @@ class Runner:
         download = (steps is None and self._step_download) or self._new_download(steps)
         self._launch(launch, call + download.packed, given)
         download.fetch()
-        if given and given.from_host:
+        if (given and given.from_host) or self._asserts:
             self.raise_fault()
         download.copy_to(out)
         return out

@@ -42,7 +42,8 @@ template <void JOB(const Group&)>
 void run_batch(const Args& args) {
   const auto task = [](const void* args, i64 begin, i64 end, int worker) {
     const FlushSubnormals flush;
-    run_tiles<JOB>(*static_cast<const Args*>(args), begin, end, worker);
+    const Args& shared = *static_cast<const Args*>(args);
+    messages::run_listening(shared, [&] { run_tiles<JOB>(shared, begin, end, worker); });
   };
   const i64 tiles = (args.num_envs + LANES - 1) / LANES;
   if (args.num_threads == 1) return task(&args, 0, tiles, 0);

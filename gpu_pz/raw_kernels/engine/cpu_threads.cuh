@@ -73,13 +73,15 @@ void run_rules_sparse(const Group&, const i32* flags, F f) {
 
 // A branch around the rules would turn every vector load into a gather. So all lanes run, and one
 // that should sit out lends its place to a copy of a lane that runs, whose results are then
-// dropped.
+// dropped. Rules that someone watches do not vectorise anyway, and a copy would show.
 template <class F>
 void run_rules(const Group& g, const i32* flags, F f) {
   const u64 running = lanes_with(flags);
   if (!running) return;
   if constexpr (LANES == 1) {
     f(0);
+  } else if constexpr (GPZ_DEBUG || GPZ_PRINTS || GPZ_ASSERTS) {
+    for_lanes(running, f);
   } else {
     const u64 sitting_out = ~running & ~0ull >> (64 - g.count);
     Tile spare;

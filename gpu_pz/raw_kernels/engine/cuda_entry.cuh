@@ -17,6 +17,7 @@ Tile& tile_of_block(const Args& args) {
 // values in registers for a second pass that never comes.
 template <class Job>
 void for_each_tile(const Args& args, Job job) {
+  messages::begin_listening(args);
   Tile& tile = tile_of_block(args);
   for (i64 first = i64(blockIdx.x) * LANES; first < args.num_envs;
        first += i64(gridDim.x) * LANES) {

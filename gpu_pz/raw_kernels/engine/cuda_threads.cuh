@@ -13,7 +13,10 @@ inline u32 thread() {
   return index % THREADS;
 }
 
-inline void barrier() { __syncthreads(); }
+inline void barrier() {
+  __syncthreads();
+  messages::leave_if_stopped();
+}
 
 // The threads that run one env's rules are its crew: one thread, or in a cooperative game a part of
 // a warp or the whole block.
@@ -35,6 +38,7 @@ inline void crew_barrier() {
     barrier();
   } else if constexpr (CREW > 1) {
     __syncwarp(~0u >> (WARP - min(CREW, WARP)) << (thread() % WARP - place_in_crew()));
+    messages::leave_if_stopped();
   }
 }
 
@@ -44,6 +48,7 @@ void spread_over_crew(int count, F f) {
   if constexpr (CREW == 1) {
     for (int i = 0; i < count; ++i) f(i);
   } else {
+    [[maybe_unused]] const messages::OnItsOwn on_its_own{};
     NOT_UNROLLED for (int i = place_in_crew(); i < count; i += CREW) f(i);
   }
 }

@@ -159,5 +159,6 @@ inline void advance(const Group& g) {
     observe_and_restart(g, row);
     write_players(g, row);
   }
+  if (GPZ_ASSERTS) barrier();  // After a failed assert, no part of the tile is stored.
   store_tile(g);
 }

@@ -12,6 +12,7 @@ namespace gpz {
 #include "draws.cuh"
 #include "generated/layout"
 #include "group.cuh"
+#include "messages.cuh"
 
 #ifdef __CUDACC__
 #include "cuda_threads.cuh"
@@ -23,6 +24,7 @@ namespace gpz {
 #include "world.cuh"
 #include "generated/world"
 #include "hooks.cuh"
+#include "assert.cuh"
 
 // Internal linkage, or a shared library could not inline the rules.
 namespace {

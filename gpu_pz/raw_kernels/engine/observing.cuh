@@ -40,6 +40,11 @@ void write_observation(const World& w, int agent, Row obs, Share share) {
     };
     for (int loop = run_loop(-1) - 1; loop >= -1; --loop) run_loop(loop);
 #else
+    if constexpr (GPZ_PRINTS) {
+      bool leads = false;
+      Share(share).once([&] { leads = true; });
+      messages::set_repeating(!leads);
+    }
     observe_with(w, agent, obs, share);
 #endif
   }

@@ -19,6 +19,7 @@ class Share {
   void each(int count, F f) {
     const u32 sharers = sharers_, turn = turn_;
     *this = Share();
+    [[maybe_unused]] const messages::OnItsOwn on_its_own{};
     for (int i = turn; i < count; i += sharers) f(i);
     *this = Share((turn + sharers - u32(count) % sharers) % sharers, sharers);
   }

@@ -51,6 +51,7 @@ class WorldBase {
         draw_position_(u64(g.tile.steps[lane]) << 32),
         together_(COOPERATIVE && company),
         env_index(index_of(g.args, env_)) {
+    messages::enter(env_, GPZ_PRINTS && together_ && !is_leader());
     if (GPZ_DEBUG && company == TOGETHER) spoil_scratch(g.tile, lane);
     allow_writes_so_far();
   }

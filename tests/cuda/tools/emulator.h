@@ -43,6 +43,8 @@ extern Place here;
 
 void barrier(const char* file, int line);
 void warp_barrier(unsigned mask);
+// PTX's `exit`. From then on no barrier waits for this thread.
+void exit_thread();
 
 struct Dim3 {
   unsigned x, y, z;

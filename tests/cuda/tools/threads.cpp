@@ -39,7 +39,7 @@ struct Fiber {
   const void* stack;
   Size stack_bytes;
   void* tsan;
-  bool started;
+  bool started, exited;
   const char* barrier_file;
   int barrier_line;  // Zero once the thread has returned.
   unsigned awaited;  // The threads of its warp that it waits for, if it is at a warp's barrier.
@@ -129,7 +129,7 @@ void check_that_all_wait_together(unsigned threads) {
                                       [](const Fiber& fiber) { return fiber.barrier_line != 0; });
   if (waiting == fibers + threads) return;
   for (unsigned thread = 0; thread < threads; ++thread) {
-    if (fibers[thread].barrier_line == waiting->barrier_line) continue;
+    if (fibers[thread].exited || fibers[thread].barrier_line == waiting->barrier_line) continue;
     snprintf(failure, sizeof failure, "block %u, thread %u: %s while others wait at %s:%d",
              here.block, thread, fibers[thread].barrier_line ? "at another barrier" : "returned",
              waiting->barrier_file, waiting->barrier_line);
@@ -145,7 +145,8 @@ std::vector<unsigned> release_warp_barriers(const std::vector<unsigned>& order) 
     if (!awaited) continue;
     for (unsigned place = 0; place < WARP; ++place) {
       const unsigned other = thread / WARP * WARP + place;
-      if (!(awaited >> place & 1) || fibers[other].awaited == awaited) continue;
+      if (!(awaited >> place & 1) || fibers[other].awaited == awaited || fibers[other].exited)
+        continue;
       snprintf(failure, sizeof failure, "block %u, thread %u: waits in vain for thread %u",
                here.block, thread, other);
       return {};
@@ -160,7 +161,7 @@ void run_to_the_next_barrier(std::vector<unsigned> ready, std::minstd_rand& rand
   for (; !ready.empty(); ready = release_warp_barriers(ready)) {
     std::shuffle(ready.begin(), ready.end(), random);
     for (unsigned thread : ready) {
-      resume(thread);
+      if (!fibers[thread].exited) resume(thread);
       if (*failure) return;
     }
   }
@@ -172,6 +173,8 @@ void run_block(const std::vector<unsigned>& order, std::minstd_rand& random) {
   for (volatile char* byte = kernel.shared_begin; byte < kernel.image_end; ++byte) *byte = POISON;
   here.barriers_passed = 0;
   for (unsigned thread : order) fibers[thread].awaited = fibers[thread].warp_meetings_held = 0;
+  const auto waits = [](unsigned thread) { return fibers[thread].barrier_line != 0; };
+  for (unsigned thread : order) fibers[thread].exited = false;
   do {
     arrive();
     ++meetings_held;
@@ -179,7 +182,7 @@ void run_block(const std::vector<unsigned>& order, std::minstd_rand& random) {
     if (*failure) return;
     ++here.barriers_passed;
     check_that_all_wait_together(order.size());
-  } while (!*failure && fibers[0].barrier_line);
+  } while (!*failure && std::any_of(order.begin(), order.end(), waits));
 }
 
 // CuPy compiles with -ftz=true.
@@ -210,6 +213,14 @@ void warp_barrier(unsigned mask) {
   if (__tsan_release) __tsan_release(meeting);
   switch_fiber(self, scheduler);
   if (__tsan_acquire) __tsan_acquire(meeting);
+}
+
+// The fiber starts afresh for the next block.
+void exit_thread() {
+  Fiber& self = fibers[here.thread];
+  self.exited = true;
+  self.started = false;
+  pause_at(nullptr, 0);
 }
 
 void fail(const char* format, ...) {
