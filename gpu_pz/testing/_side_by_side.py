@@ -136,12 +136,7 @@ class SideBySide:
         if action is not None:
             return action
         masks = (_mask_of(shown, agent) for shown in (theirs, ours))
-        mask = next((mask for mask in masks if mask is not None), None)
-        if mask is None:
-            return space.sample()
-        if isinstance(space, spaces.MultiDiscrete):
-            return space.sample(tuple(np.split(mask, space.nvec.cumsum()[:-1])))
-        return space.sample(mask)
+        return _sample(space, next((mask for mask in masks if mask is not None), None))
 
     def _check(self, episode: Episode, ours: Shown, theirs: Shown) -> None:
         ours, theirs = _with_masks_apart(ours, theirs)
@@ -173,6 +168,18 @@ class SideBySide:
 
 def _plain(action: Any) -> Any:
     return action.tolist() if isinstance(action, np.ndarray | np.generic) else action
+
+
+def _sample(space: spaces.Space[Any], mask: Any) -> Any:
+    if mask is None or isinstance(space, spaces.Box):
+        return space.sample()
+    if isinstance(space, spaces.MultiDiscrete):
+        return space.sample(tuple(np.split(mask, space.nvec.cumsum()[:-1])))
+    if isinstance(space, spaces.MultiBinary) and mask.size == 2 * np.prod(space.shape):
+        # Ours has an entry for each value of a bit. Gymnasium's has the bit's value, or 2 for any.
+        off, on = mask.reshape(-1, 2).T
+        mask = (on + off * on).reshape(space.shape)
+    return space.sample(mask)
 
 
 def _mask_of(shown: Shown, agent: str) -> Any:

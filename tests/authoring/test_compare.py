@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 from gymnasium.envs.classic_control import CartPoleEnv
-from gymnasium.wrappers import TimeLimit, TransformObservation
+from gymnasium.wrappers import TimeLimit, TransformAction, TransformObservation
 from mpe2 import simple_tag_v4 as tag
 from pettingzoo.classic.tictactoe import tictactoe
 from pettingzoo.utils.wrappers import BaseParallelWrapper
@@ -254,6 +254,28 @@ def test_a_mask_in_parts_is_obeyed():
     port, original = (OnlyTheLastChoices(ParallelEnv(echo())) for _ in range(2))
     compare(port, original, episodes=1, max_steps=1)
     assert port.unwrapped.batch.state["heard"].tolist() == [[[1, 2, 99], [3, 4, 0]]]
+
+
+@pytest.mark.parametrize(
+    ("space", "mask", "played"),
+    [
+        (spaces.MultiBinary(3), [1, 0, 0, 1, 1, 1], {(0, 1, 0), (0, 1, 1)}),
+        (spaces.MultiBinary(3), [0, 1, 2], {(0, 1, 0), (0, 1, 1)}),
+        (spaces.Box(0, 1, (1,)), [0, 0], {(0,), (1,)}),
+    ],
+)
+def test_bits_obey_either_form_of_mask_and_a_box_needs_none(space, mask, played):
+    heard = set()
+
+    def cart(env):
+        def push(action):
+            heard.add(tuple(np.rint(action).tolist()))
+            return round(float(action[-1]))
+
+        return TransformAction(Masked(env, mask), push, space)
+
+    compare(cart(our_cart()), cart(their_cart()), episodes=2)
+    assert heard == played
 
 
 def test_other_agents_are_found():
