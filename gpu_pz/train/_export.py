@@ -22,7 +22,7 @@ class _Greedy(nn.Module):
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         named = {name: own[None] for name, own in zip(self._names, inputs, strict=True)}
         head, memory = self.actor.head, named.get("memory")
-        observations = named["observation"].unsqueeze(-1).flatten(2)
+        observations = self.actor.one_hot(named["observation"].unsqueeze(-1).flatten(2))
         history = None if memory is None else History(memory)
         given = self.actor(observations, named.get("action_mask"), history=history)
         action = head.within_bounds(head.sample(given, torch.zeros_like(given.rows)))

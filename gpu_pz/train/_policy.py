@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from gpu_pz import Env, Spec, default_options, make, on_device, to_numpy
+from gpu_pz import Env, Spec, default_options, make, on_device
 from gpu_pz._files import PathLike
 from gpu_pz._learning.folders import every_checkpoint
 from gpu_pz._learning.opponents import chosen_opponents
@@ -34,6 +34,7 @@ from gpu_pz.train._draws import seeded_generator
 from gpu_pz.train._export import export
 from gpu_pz.train._networks.actor_critic import Actor
 from gpu_pz.train._networks.own_module import Builder, is_name_of_a_function, name_of
+from gpu_pz.train._one_decision import flags_of, row_of, without_mask
 
 
 class Policy:
@@ -85,8 +86,8 @@ class Policy:
     ) -> torch.export.ExportedProgram:
         """One agent's greedy play, for batches of any size. `path` may end in .pt2 or .onnx.
 
-        The program takes float32 observations, then a bool action mask if it is `masked`, then a
-        GRU's memory. It gives actions, the network's scores, and then a GRU's next memory.
+        The program takes float32 rows of `ts.obs`, then a bool action mask if it is `masked`, then
+        a GRU's memory. It gives actions, the network's scores, and then a GRU's next memory.
         """
         seat = self._seat_of[one_of("agent", agent, self._seat_of)]
         return export(seat.actor_of(agent), seat.observation_shape, flag("masked", masked), path)
@@ -143,35 +144,32 @@ class Policy:
     ) -> Any:
         """One agent's action for one observation, as a Gymnasium or PettingZoo env takes it.
 
+        The observation is a value of its space or the flat row, and may come with its mask.
         An observation on a GPU gets an array of its own kind there; any other gets NumPy.
         A GRU needs `memory`: a dict that is empty at the episode's start, and that it writes to.
         """
         seat = self._seat_of[one_of("agent", agent, self._seat_of)]
         actor = seat.actor_of(agent)
         device = actor.network.flat.device
-        seen = torch.tensor(np.array(to_numpy(observation), np.float32), device=device)
-        if seen.shape != seat.observation_shape:
+        observation, own_mask = without_mask(observation, seat.parts)
+        action_mask = own_mask if action_mask is None else action_mask
+        try:
+            row = row_of(agent, observation, seat.observation_shape, seat.parts)
+        except ValueError as error:
             raise ValueError(
-                f"{agent} observes shape {seat.observation_shape}, not {tuple(seen.shape)}. "
-                f"The policy was trained on {self.env_id} with options {in_brief(self.options)}."
-            )
-        mask = None
-        if action_mask is not None:
-            mask = torch.tensor(np.array(to_numpy(action_mask), bool), device=device)
-            if mask.ndim != 1 or len(mask) < actor.head.outputs:
-                raise ValueError(
-                    f"{agent}'s action_mask has shape ({actor.head.outputs},), "
-                    f"not {tuple(mask.shape)}"
-                )
-            mask = mask[None, None]
+                f"{error} The policy was trained on {self.env_id} with options "
+                f"{in_brief(self.options)}."
+            ) from None
+        seen, mask, actions = torch.tensor(row, device=device), None, actor.layout["actions"]
+        if action_mask is not None and "sizes" in actions:
+            mask = torch.tensor(flags_of(agent, action_mask, actions), device=device)[None, None]
         noise = torch.zeros(actor.head.outputs, dtype=torch.float32)
         if not greedy:
             actor.head.draw_noise(noise, self._generator)
         given = actor.decide(seen.reshape(1, 1, -1), mask, _memory_of(agent, actor, memory))
         action = actor.head.sample(given, noise.to(device))
-        shape = actor.layout["actions"]["shape"]
-        chosen = actor.head.within_bounds(action).numpy(force=True).reshape(shape)
-        return _beside(observation, chosen)
+        chosen = actor.head.within_bounds(action).numpy(force=True).reshape(actions["shape"])
+        return _beside(observation, chosen.astype(np.int8) if actions.get("binary") else chosen)
 
     @property
     def _own_game(self) -> Spec | None:
@@ -280,6 +278,8 @@ def _memory_of(agent: str, actor: Actor, memories: dict[str, Any] | None) -> tor
 
 def _beside(observation: Any, action: Any) -> Any:
     """A NumPy action, moved to the observation's GPU if it has one."""
+    if isinstance(observation, Mapping):
+        observation = next(iter(observation.values()))
     if isinstance(observation, torch.Tensor) and observation.is_cuda:
         return torch.as_tensor(action, device=observation.device)
     if (cupy := sys.modules.get("cupy")) and isinstance(observation, cupy.ndarray):

@@ -1,9 +1,11 @@
 """One env's episodes, as one seat sees them."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import NDArray
 
 from gpu_pz import Env, TimeStep, to_numpy
@@ -47,9 +49,11 @@ class Match:
         return not self.is_over and bool(self._last.acting[0, self._place])
 
     def allows(self, action: Any) -> bool:
-        if self._last.action_mask is None:
+        space = self.env.action_space(self.seat)
+        if self._last.action_mask is None or isinstance(space, spaces.Box):
             return True
-        sizes = np.ravel(getattr(self.env.action_space(self.seat), "nvec", 0))
+        is_binary = isinstance(space, spaces.MultiBinary)
+        sizes = np.full(np.size(action), 2) if is_binary else np.ravel(getattr(space, "nvec", 0))
         starts = np.cumsum(sizes) - sizes
         return bool(
             self._last.action_mask[0, self._place, starts + np.ravel(action).astype(int)].all()
@@ -63,7 +67,7 @@ class Match:
             own[: np.size(action)] = np.ravel(action)
         movers = np.flatnonzero(self._last.acting[0])
         alone = len(movers) == 1 and movers[0] != self._place
-        self.lone_move = (self.env.agents[movers[0]], actions[0, movers[0]]) if alone else None
+        self.lone_move = self._move_of(movers[0], actions) if alone else None
         self._last = self.env.step(actions)
         self.score += self._gain()
 
@@ -71,6 +75,12 @@ class Match:
         assert self.env.spec.draw
         values = self.env._runner().storage.read_world(0)
         return self.env.spec.draw({**values, _SEAT: np.array(self._place)})
+
+    def _move_of(self, place: int, actions: NDArray[Any]) -> tuple[str, Any]:
+        """Without the padding that other teams' actions call for."""
+        agent = self.env.agents[place]
+        shape = self.env.action_space(agent).shape or ()
+        return agent, actions[0, place].ravel()[: math.prod(shape)].reshape(shape)[()]
 
     def _gain(self) -> float:
         score, reward = self.env.spec.score, self._last.reward

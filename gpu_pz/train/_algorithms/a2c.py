@@ -51,7 +51,7 @@ class A2C(ActorAndCritic):
         batch = self.replay.latest(self.actor_adam.steps[:1] % parts, parts, self._steps)
         rows, critic = batch.rows, self.critic
 
-        observations = rows.obs.flatten(1, 3)
+        observations = self.actor.one_hot(rows.obs.flatten(1, 3))
         legal = None if rows.legal is None else rows.legal.flatten(1, 3)
         actions = rows.actions.flatten(1, 3)
         history = batch.history("actor", rows.acting.flatten(1))
@@ -94,7 +94,10 @@ class A2C(ActorAndCritic):
     def values_and_returns(self, batch: Sequences, log_ratio: Tensor) -> tuple[Tensor, ...]:
         """The critic's inputs, and two of [runs, steps + 1, sequences, agents]."""
         rows, critic = batch.rows, self.critic
-        states = rows.obs.flatten(1, 3) if rows.state is None else rows.state.flatten(1, 2)
+        if rows.state is None:
+            states = self.actor.one_hot(rows.obs.flatten(1, 3))
+        else:
+            states = self._state_inputs(rows.state.flatten(1, 2))
         features = critic.network.features(states, batch.history("critic"))
         values = critic.values(features, self._as_critic_outputs(rows.alive))
         values = (values[..., self._agents] if self._central else values).reshape(rows.alive.shape)
@@ -118,7 +121,9 @@ class A2C(ActorAndCritic):
     def _remember(self, rollout: Rollout, draws: Draws) -> None:
         buffer, before = rollout.buffer, rollout.before
         observations = self._observations(rollout, buffer.obs)
-        states = rollout.rows(buffer.global_state) if self._central else observations
+        states = observations
+        if self._central:
+            states = self._state_inputs(rollout.rows(buffer.global_state))
         decided = rollout.rows(before.acting, self._agents)[..., 0]
         alive = rollout.by_run(before.alive, self._agents)
         follow_inputs(self.actor.network, observations, decided, draws)

@@ -9,6 +9,7 @@ from gpu_pz import Env
 from gpu_pz.train._algorithms.adam import Adam
 from gpu_pz.train._algorithms.base import Base
 from gpu_pz.train._algorithms.config import Config
+from gpu_pz.train._collecting.observed import one_hot_of_state
 from gpu_pz.train._collecting.seats import Teams
 from gpu_pz.train._networks.actor_critic import Critic
 from gpu_pz.train._networks.kinds import for_global_state
@@ -29,9 +30,10 @@ class ActorAndCritic(Base):
         super().__init__(teams, env, configs, generators)
         runs, config = len(configs), configs[0]
         self._central = config.critic == "central"
-        kind, shape, outputs = config.network, self.actor.layout["shape"], 1
+        kind, shape, outputs = config.network, self.actor.one_hot.shape, 1
         if self._central:
-            shape, outputs = env.global_state_space.shape, len(env.agents)
+            self._state_inputs = one_hot_of_state(env)
+            shape, outputs = self._state_inputs.shape, len(env.agents)
             kind = for_global_state(kind, shape)
         self.critic = Critic(shape, config.hidden, outputs, runs, kind)
         self.critic.network.randomise(generators, last_gain=0.1)

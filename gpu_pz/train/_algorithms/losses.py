@@ -15,6 +15,7 @@ from torch import Tensor
 from gpu_pz.train import _fused
 from gpu_pz.train._networks.actor_critic import Actor
 from gpu_pz.train._networks.network import History, Network
+from gpu_pz.train._unsigned import moved
 
 
 class Loss(ABC):
@@ -114,8 +115,5 @@ class ValueLoss(Loss):
 
 def take(table: Tensor, rows: Tensor) -> Tensor:
     """Each run's own rows of a table that is [runs, n] or [runs, n, width]."""
-    if table.dtype == torch.uint16:  # torch cannot gather these.
-        return take(table.view(torch.int16), rows).view(torch.uint16)
-    return table.gather(
-        1, rows if table.ndim == 2 else rows[..., None].expand(-1, -1, table.shape[2])
-    )
+    places = rows if table.ndim == 2 else rows[..., None].expand(-1, -1, table.shape[2])
+    return moved(table, lambda own: own.gather(1, places))

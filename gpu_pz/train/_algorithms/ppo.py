@@ -44,11 +44,11 @@ class PPO(ActorAndCritic):
         critic.returns.add(returns.flatten(1)[..., None], alive.flatten(1))
         targets = critic.returns.standardised(returns.reshape(alive.shape)).contiguous()
 
-        masks = before.action_mask
+        masks = actor.head.own_masks(before.action_mask)
         policy_loss = PolicyLoss(
             actor,
             observations,
-            None if masks is None else rollout.rows(masks, agents, actor.head.outputs),
+            None if masks is None else rollout.rows(masks, agents),
             rollout.rows(rollout.actions, agents, actor.head.columns).where(decided[..., None], 0),
             rollout.rows(rollout.log_probs, agents)[..., 0].where(decided, 0.0),
             _standardised(advantages, decided),
@@ -115,7 +115,7 @@ class PPO(ActorAndCritic):
         """A central critic has a row for each env, and an independent one for each agent."""
         source = rollout.finals if final else rollout.buffer
         if self._central:
-            return rollout.rows(source.global_state)
+            return self._state_inputs(rollout.rows(source.global_state))
         return self._observations(rollout, source.obs)
 
     def _histories(

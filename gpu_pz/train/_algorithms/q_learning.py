@@ -15,6 +15,7 @@ from gpu_pz.train._algorithms.adam import Adam
 from gpu_pz.train._algorithms.base import Base, follow_inputs
 from gpu_pz.train._algorithms.config import Config
 from gpu_pz.train._algorithms.replaying import memories_through, weights_of
+from gpu_pz.train._collecting.observed import one_hot_of_state
 from gpu_pz.train._collecting.replay import Replay, Rows, Sequences
 from gpu_pz.train._collecting.rollout import Rollout
 from gpu_pz.train._collecting.seats import Teams
@@ -59,7 +60,8 @@ class QLearner(Base):
         runs, config = len(configs), self._config
         self._trained: list[tuple[Network, Adam]] = [(self.actor.network, self.actor_adam)]
         if config.algorithm == "qmix":
-            self.mixer = Mixer(runs, env.global_state_space.low.size, self._count)
+            self._state_inputs = one_hot_of_state(env)
+            self.mixer = Mixer(runs, self._state_inputs.size, self._count)
             self.mixer.randomise(generators, last_gain=0.5)
             self.mixer_adam = Adam(self.mixer.flat)
             self._trained.append((self.mixer, self.mixer_adam))
@@ -106,7 +108,7 @@ class QLearner(Base):
     def values_and_returns(self, batch: Sequences, parts: Parts) -> tuple[Tensor, Tensor, Tensor]:
         """And whether each counts. All are [runs, steps, sequences, units]."""
         rows, lagging = batch.rows, self._parts(self.schedule.targets)
-        observations = rows.obs.flatten(1, 3)
+        observations = self.actor.one_hot(rows.obs.flatten(1, 3))
         legal = None if rows.legal is None else rows.legal.flatten(1, 3)
         history = batch.history("actor", rows.acting.flatten(1))
         given = self.actor(observations, legal, parts[0], history)
@@ -140,7 +142,8 @@ class QLearner(Base):
             return values
         if rows.state is None:
             return values.sum(3, keepdim=True)
-        mixed = self.mixer.mix(values.flatten(1, 2), rows.state.flatten(1, 2), parts[1])
+        states = self._state_inputs(rows.state.flatten(1, 2))
+        mixed = self.mixer.mix(values.flatten(1, 2), states, parts[1])
         return mixed.view(*values.shape[:3], 1)
 
     def _remember(self, rollout: Rollout, draws: Draws) -> None:
@@ -150,7 +153,8 @@ class QLearner(Base):
         follow_inputs(network, observations, decided, draws)
         if before.global_state is not None:
             anyone = decided.unflatten(1, (-1, self._count)).any(2)
-            follow_inputs(self.mixer, rollout.rows(before.global_state), anyone, draws)
+            states = self._state_inputs(rollout.rows(before.global_state))
+            follow_inputs(self.mixer, states, anyone, draws)
         memories = {}
         if network.memory_width:
             start = rollout.first_memory(self.actor)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from gpu_pz import Env, TimeStep
+from gpu_pz.train._unsigned import movable
 
 _NAMES = ("final_obs", "final_global_state")
 
@@ -89,9 +90,4 @@ def _period_of(env: Env, steps: int) -> int:
 
 
 def _sees_images(env: Env) -> bool:
-    return any(len(team.observation_space.shape) > 1 for team in env.spec.teams)
-
-
-def movable(values: Tensor) -> Tensor:
-    """torch cannot index uint16."""
-    return values.view(torch.int16) if values.dtype == torch.uint16 else values
+    return any(len(env.flat_observation_space(own[0]).shape) > 1 for own in env.teams.values())

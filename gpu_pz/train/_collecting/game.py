@@ -107,7 +107,9 @@ def _settings_of(declared: Spec) -> dict[str, Any]:
     return {"network": "conv", **own} if all(map(_is_frames, seen)) else own
 
 
-def _is_frames(space: spaces.Box) -> bool:
+def _is_frames(space: spaces.Space[Any]) -> bool:
+    if not isinstance(space, spaces.Box):
+        return False
     is_bytes = space.dtype == np.uint8 and space.low.max() == 0 and space.high.min() == 255
     return bool(is_bytes and len(space.shape) == 3)
 

@@ -47,12 +47,31 @@ class Post:
         self.memory = actor.blank_memory(*self.shape)
 
     def over_steps(self, steps: Steps, noise: Tensor) -> Callable[[int], None]:
+        head = self.actor.head
+        if steps.actions.dtype == head.action_dtype:
+            return self._over_own_steps(steps, noise)
+        # Beside a team with a Box, the env takes choices as floats. The kernels write integers.
+        whole = torch.zeros_like(steps.actions[0], dtype=head.action_dtype)
+        act = self._over_own_steps(steps._replace(actions=whole.expand_as(steps.actions)), noise)
+        place = slice(None), self.span, slice(head.columns)
+        own, shared = whole[place], steps.actions[(slice(None), *place)]
+
+        def act_in_floats(t: int) -> None:
+            if self._pool is not None:  # It keeps the actions of the other members.
+                own.copy_(shared[t])
+            act(t)
+            shared[t] = own
+
+        return act_in_floats
+
+    def _over_own_steps(self, steps: Steps, noise: Tensor) -> Callable[[int], None]:
         observations, acting, masks, actions, log_probs = (
             None if array is None else array[:, :, self.span] for array in steps
         )
         assert observations is not None
         assert actions is not None
         actor, pool, actions = self.actor, self._pool, actions[..., : self.actor.head.columns]
+        masks = actor.head.own_masks(masks)
         if pool is None:
             return actor.over_steps(
                 observations, acting, masks, noise, actions, log_probs, self.memory

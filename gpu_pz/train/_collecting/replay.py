@@ -8,13 +8,13 @@ from torch import Tensor
 
 from gpu_pz import Env
 from gpu_pz._learning.horizon import is_terminal
-from gpu_pz.train._collecting.finals import movable
 from gpu_pz.train._collecting.player import begins_episode, blank_actions
 from gpu_pz.train._collecting.rollout import Agents, Rollout
 from gpu_pz.train._draws import Draws
 from gpu_pz.train._free_memory import free_memory
 from gpu_pz.train._networks.actor_critic import Actor
 from gpu_pz.train._networks.network import History
+from gpu_pz.train._unsigned import movable, moved
 
 _TICKETS = 2**32
 
@@ -162,21 +162,19 @@ class Replay:
         return survives
 
     def _decision(self, step: Any) -> dict[str, Tensor]:
-        agents, masks = self._agents, step.action_mask
+        agents, masks = self._agents, self._actor.head.own_masks(step.action_mask)
         return {
             **self._state(step.obs, step.global_state),
-            **({} if masks is None else {"legal": masks[:, :, agents, : self._actor.head.outputs]}),
+            **({} if masks is None else {"legal": masks[:, :, agents]}),
             "alive": step.alive[:, :, agents],
             "acting": step.acting[:, :, agents],
             "fresh": begins_episode(step, self._envs.device),
         }
 
     def _state(self, obs: Tensor, state: Tensor | None) -> dict[str, Tensor]:
-        seen = (
-            movable(obs).unsqueeze(-1).flatten(3)[:, :, self._agents, : self._actor.network.inputs]
-        )
+        rows = obs.unsqueeze(-1).flatten(3)[..., : self._actor.one_hot.width]
         return {
-            "obs": seen.view(obs.dtype),
+            "obs": moved(rows, lambda own: own[:, :, self._agents]),
             **({} if state is None else {"state": state.flatten(2)}),
         }
 

@@ -9,6 +9,7 @@ from gpu_pz.train._collecting.player import Player, begins_episode, blank_action
 from gpu_pz.train._draws import Draws
 from gpu_pz.train._networks.actor_critic import Actor
 from gpu_pz.train._networks.network import History
+from gpu_pz.train._unsigned import moved
 
 # Some of the agent axis: a stretch of it, or the indices.
 Agents = slice | Tensor
@@ -54,7 +55,7 @@ class Rollout:
 
     def by_run(self, array: Tensor, agents: Agents | None = None) -> Tensor:
         """One of its arrays as [runs, T, envs, ...], with only these `agents` if it has any."""
-        array = array if agents is None else array[:, :, agents]
+        array = array if agents is None else moved(array, lambda own: own[:, :, agents])
         return array.unflatten(1, (self._runs, -1)).transpose(0, 1)
 
     def rows(self, array: Tensor, agents: Agents | None = None, width: int | None = None) -> Tensor:

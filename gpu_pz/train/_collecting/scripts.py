@@ -34,7 +34,7 @@ class ScriptedActor:
                 f"Give it again, or another opponent, as in opponents={{{seat!r}: ...}}."
             )
         self._function, self._what = script.function, f"The {script.name}, which plays {seat!r},"
-        self._observed = env.observation_space(agent)
+        self._env, self._agent, self._row = env, agent, env.flat_observation_space(agent)
         actions = describe(env.action_space(agent))
         self.head, self._action_shape = head_for(actions), tuple(actions["shape"])
         self._mask_names = mask_names(self._function)
@@ -56,10 +56,11 @@ class ScriptedActor:
             return array[..., :width].flatten(0, 1).clone()  # The function may write to them.
 
         def act(t: int) -> None:
-            seen = rows(observations[t], self._observed.low.size).view(-1, *self._observed.shape)
+            seen = rows(observations[t], self._row.low.size).view(-1, *self._row.shape)
+            observed = self._env.as_observation(self._agent, seen)
             masks = None if legal is None else rows(legal[t], self.head.outputs)
             with torch.no_grad():
-                chosen = self._function(seen, **dict.fromkeys(self._mask_names, masks))
+                chosen = self._function(observed, **dict.fromkeys(self._mask_names, masks))
             actions[t] = self._checked(chosen, seen).reshape(actions.shape[1:])
 
         return act

@@ -10,6 +10,7 @@ from torch import Tensor
 from gpu_pz import Env
 from gpu_pz._learning.spans import spans_of
 from gpu_pz.options import one_of
+from gpu_pz.train._collecting.observed import Parts, in_words, parts_of
 from gpu_pz.train._collecting.scripts import Script
 from gpu_pz.train._networks.actor_critic import Actor
 from gpu_pz.train._networks.heads import describe
@@ -22,16 +23,20 @@ class Seat(NamedTuple):
     """A team, as its actor knows it. Several teams may share an actor.
 
     Where each agent has its own, `each` lists them, and `actor` is the first.
+    `observation_shape` is that of the flat row.
     """
 
     actor: Actor
     agents: list[str]
     observation_shape: tuple[int, ...]
     each: tuple[Actor, ...] = ()
+    parts: Parts | None = None
 
     @classmethod
     def of(cls, team: str, actor: Actor, env: Env) -> "Seat":
-        return cls(actor, env.teams[team], env.observation_space(env.teams[team][0]).shape)
+        agents = env.teams[team]
+        shape, space = env.flat_observation_space(agents[0]).shape, env.observation_space(agents[0])
+        return cls(actor, agents, shape, parts=parts_of(space))
 
     @property
     def actors(self) -> list[Actor]:
@@ -110,16 +115,19 @@ def shared_layout(teams: Sequence[str], env: Env) -> tuple[int, dict[str, Any]]:
 
 def shared_shape(teams: Sequence[str], env: Env) -> tuple[int, ...]:
     """Of their observations. Those that differ are flattened, and padded to the longest."""
-    shapes = {env.observation_space(env.teams[team][0]).shape for team in teams}
+    shapes = {env.flat_observation_space(env.teams[team][0]).shape for team in teams}
     return shapes.pop() if len(shapes) == 1 else (max(map(math.prod, shapes)),)
 
 
 def check_fit(team: str, seat: Seat, env: Env) -> None:
     agent = env.teams[team][0]
     actions = {k: v for k, v in seat.actor.layout["actions"].items() if k != "valued"}
-    trained = (seat.observation_shape, actions)
-    found = (env.observation_space(agent).shape, describe(env.action_space(agent)))
-    for what, old, new in zip(("observations of shape", "actions"), trained, found, strict=True):
+    here = Seat.of(team, seat.actor, env)
+    for what, old, new in (
+        ("observations of shape", seat.observation_shape, here.observation_shape),
+        ("observations of", in_words(seat.parts), in_words(here.parts)),
+        ("actions", actions, describe(env.action_space(agent))),
+    ):
         if old != new:
             raise ValueError(
                 f"The policy of {team!r} was trained with {what} {old}, but this game has {new}. "

@@ -21,9 +21,8 @@ _DTYPES = (
     torch.float,
 )
 _ELEMENTS = {torch.bool: 0} | {dtype: index for index, dtype in enumerate(_DTYPES)}
-# What the entries for each head are called, and its actions' dtype.
-KINDS = {Choices: ("choices", torch.int32), Gaussian: ("gaussian", torch.float32)}
-KINDS[ActionValues] = KINDS[Choices]
+# What the entries for each head are called.
+KINDS = {Choices: "choices", ActionValues: "choices", Gaussian: "gaussian"}
 
 
 class Arguments:

@@ -23,7 +23,7 @@ def acting(
     log_probs: Tensor | None,
 ) -> Callable[[int], None]:
     """As `Actor.over_steps`."""
-    (kind, action_dtype), (steps, envs, agents, _) = KINDS[type(head)], observations.shape
+    kind, (steps, envs, agents, _) = KINDS[type(head)], observations.shape
     arguments = Arguments(network, observations)
     place_of_time = len(arguments.words)
     arguments.numbers(0, envs // network.runs, agents)
@@ -31,7 +31,7 @@ def acting(
     arguments.read(wanted, 1, torch.bool)
     arguments.read(legal, head.outputs, torch.bool)
     arguments.read(noise, head.outputs)
-    arguments.write(actions, head.columns, action_dtype)
+    arguments.write(actions, head.columns, head.action_dtype)
     arguments.write(log_probs, 1)
     call = Call(f"{kind}_act", envs * agents * network.flat.shape[1], arguments)
 

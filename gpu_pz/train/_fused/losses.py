@@ -30,16 +30,15 @@ class Loss:
         entropy_bonus: Tensor,
     ) -> "Loss":
         """As `PolicyLoss`."""
-        kind, action_dtype = KINDS[type(head)]
         tables = Arguments(network, observations[:, : actions.shape[1]])
         tables.space(head)
         tables.read(legal, head.outputs, torch.bool)
-        tables.read(actions.to(action_dtype), head.columns, action_dtype)
+        tables.read(actions.to(head.action_dtype), head.columns, head.action_dtype)
         tables.read(old_log_probs, 1)
         tables.read(advantages, 1)
         tables.dense(clip, (network.runs,))
         tables.dense(entropy_bonus, (network.runs,))
-        return cls(kind, network, tables, terms=3)
+        return cls(KINDS[type(head)], network, tables, terms=3)
 
     @classmethod
     def of_values(

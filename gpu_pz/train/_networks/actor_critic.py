@@ -15,14 +15,19 @@ from gpu_pz.train._networks.heads import Choices, Gaussian, Outputs, head_for
 from gpu_pz.train._networks.kinds import Kind, network_of
 from gpu_pz.train._networks.moments import Moments
 from gpu_pz.train._networks.network import History
+from gpu_pz.train._networks.one_hot import Category, OneHot
 from gpu_pz.train._networks.own_module import Builder, OwnModule, name_of
+from gpu_pz.train._networks.perceptron import Perceptron
 
 # Of one run's activations at a time, where there are too many rows to value at once.
 _MOST_CELLS = 2**26
 
 
 class Actor(nn.Module):
-    """Turns observations into a distribution of actions. `layout` builds its like again."""
+    """Turns observations into a distribution of actions. `layout` builds its like again.
+
+    Its network takes what `one_hot` makes of observations.
+    """
 
     def __init__(
         self,
@@ -33,12 +38,16 @@ class Actor(nn.Module):
         network: Kind = "mlp",
         shape: Sequence[int] = (),
         front_sizes: Sequence[int] = (),
+        categories: Sequence[Category] = (),
     ) -> None:
         super().__init__()
         self.layout: dict[str, Any] = {"inputs": inputs, "hidden": hidden, "actions": actions}
         self.layout |= {"network": network, "shape": tuple(shape)}
         self.head = head_for(actions)
-        sizes = [inputs, *hidden, self.head.outputs]
+        self.one_hot = OneHot(shape or (inputs,), categories, network)
+        if self.one_hot.categories:
+            self.layout["categories"] = self.one_hot.categories
+        sizes, shape = [self.one_hot.size, *hidden, self.head.outputs], self.one_hot.shape
         self.network = network_of(network, runs, sizes, self.head.extras, shape, front_sizes)
         if front := self.network.front:
             self.layout["front_sizes"] = front.size, front.outputs
@@ -77,13 +86,14 @@ class Actor(nn.Module):
         parts: Sequence[Tensor] | None = None,
         history: History | None = None,
     ) -> Outputs:
-        """Takes [runs, n, width]. An observation is cut, or padded with zeros, to fit."""
+        """Takes [runs, n, width], after `one_hot`. A row is cut, or padded with zeros, to fit."""
         parts, inputs = parts or self.network.parts(), self.network.inputs
         if observations.shape[-1] < inputs:
             observations = functional.pad(observations, (0, inputs - observations.shape[-1]))
-        legal = None if legal is None else legal[..., : self.head.outputs]
         features = self.network.features(observations[..., :inputs], history, parts)
-        return Outputs(self.network(features, parts), parts[-1], legal, features)
+        return Outputs(
+            self.network(features, parts), parts[-1], self.head.own_masks(legal), features
+        )
 
     def decide(
         self,
@@ -92,8 +102,9 @@ class Actor(nn.Module):
         memory: Tensor | None,
         acting: Tensor | None = None,
     ) -> Outputs:
-        """`forward` for one step. It moves on the `memory` of those who are `acting`, in place."""
+        """For one step of the env's rows. It moves on the `memory` of those `acting`, in place."""
         given: Outputs
+        observations = self.one_hot(observations)
         if memory is None:
             given = self(observations, legal)
         else:
@@ -154,13 +165,27 @@ class Actor(nn.Module):
         """
         arrays = legal, noise, actions, log_probs
         if _fused.serves(self.network):
-            return _fused.acting(self.network, self.head, observations, wanted, *arrays)
+            return self._fused_over_steps(self.network, observations, wanted, *arrays)
 
         def act(t: int) -> None:
             masks, logs, acting = (x if x is None else x[t] for x in (legal, log_probs, wanted))
             self.act(observations[t], masks, noise[t], actions[t], logs, memory, acting)
 
         return act
+
+    def _fused_over_steps(
+        self, network: Perceptron, observations: Tensor, *others: Any
+    ) -> Callable[[int], None]:
+        if not self.one_hot.categories:
+            return _fused.acting(network, self.head, observations, *others)
+        now = network.flat.new_empty((*observations.shape[1:3], network.inputs))
+        act = _fused.acting(network, self.head, now.expand(len(observations), -1, -1, -1), *others)
+
+        def encode_and_act(t: int) -> None:
+            now.copy_(self.one_hot(observations[t]))
+            act(t)
+
+        return encode_and_act
 
     def fingerprint(self) -> str:
         parts = (part.numpy(force=True).tobytes() for part in self.state_dict().values())

@@ -34,6 +34,7 @@ class Outputs(NamedTuple):
 class Choices(nn.Module):
     """A categorical distribution for each column."""
 
+    action_dtype = torch.int32
     size_table: Tensor
 
     def __init__(self, sizes: Sequence[int]) -> None:
@@ -82,6 +83,10 @@ class Choices(nn.Module):
 
     def within_bounds(self, actions: Tensor) -> Tensor:
         return actions
+
+    def own_masks(self, masks: Tensor | None) -> Tensor | None:
+        """Its columns of the game's action masks."""
+        return None if masks is None else masks[..., : self.outputs]
 
     def _log_probs(self, given: Outputs) -> list[Tensor]:
         # With the choices before the rows, the CPU's vector instructions run along the long axis.
@@ -133,6 +138,7 @@ class Gaussian(nn.Module):
     """
 
     FIRST_LOG_STD = -0.5
+    action_dtype = torch.float32
     low: Tensor
     high: Tensor
     centre: Tensor
@@ -169,6 +175,10 @@ class Gaussian(nn.Module):
     def within_bounds(self, actions: Tensor) -> Tensor:
         return actions.clamp(self.low, self.high)
 
+    def own_masks(self, masks: Tensor | None) -> Tensor | None:
+        """The game's are for its other teams."""
+        return None
+
     def _log_normaliser(self, given: Outputs) -> Tensor:
         return (given.extras + self.unit.log() + 0.5 * math.log(2 * math.pi)).sum(-1)
 
@@ -179,6 +189,8 @@ def describe(space: spaces.Space[Any]) -> dict[str, Any]:
     if isinstance(space, spaces.Box):
         low, high = (bound.ravel().tolist() for bound in (space.low, space.high))
         return {"shape": shape, "low": low, "high": high}
+    if isinstance(space, spaces.MultiBinary):
+        return {"shape": shape, "sizes": [2] * math.prod(shape), "binary": True}
     sizes = space.nvec if isinstance(space, spaces.MultiDiscrete) else space.n  # type: ignore[attr-defined]
     return {"shape": shape, "sizes": np.ravel(sizes).tolist()}
 

@@ -41,6 +41,14 @@ def network_of(
     return Fronted(runs, sizes, extras, front) if front else Perceptron(runs, sizes, extras)
 
 
+def has_convolutions(kind: Kind) -> bool:
+    return not callable(kind) and kind in _WITHOUT_CONVOLUTIONS
+
+
+def is_own_module(kind: Kind) -> bool:
+    return callable(kind) or is_name_of_a_function(kind)
+
+
 def for_global_state(kind: Kind, shape: Sequence[int]) -> Kind:
     """A state may be a vector where the observations are not. A user's module is for those."""
     if callable(kind):

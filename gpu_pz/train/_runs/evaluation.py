@@ -146,11 +146,13 @@ def play_out(batch: Env, play: Player, seed: int, max_steps: int) -> list[Evalua
     score, measures, step = score_of(batch.spec), Measures(batch), batch.reset(seed=seed)
     running = torch.ones_like(step.done)
     numbers = {name: array for name, array in step.info.items() if array.ndim == 2}
-    info = {name: array.clone() for name, array in numbers.items()}
+    info = {name: array.double() for name, array in numbers.items()}
     totals = torch.zeros_like(step.episode_return, dtype=torch.float64)
     for _ in range(max_steps):
         batch.step(play(step), out=step)
-        info = {name: numbers[name].where(running[:, None], old) for name, old in info.items()}
+        info = {
+            name: numbers[name].double().where(running[:, None], old) for name, old in info.items()
+        }
         if score.info:
             totals += numbers[score.info].double().where(running[:, None], 0.0)
         running &= ~step.done
@@ -170,7 +172,7 @@ def play_out(batch: Env, play: Player, seed: int, max_steps: int) -> list[Evalua
     episodes = by_run(measures.names, measures.of(step.episode_length, returns, totals))
     of_agents = list(map(estimates, by_run(batch.agents, returns)))
     shares = list(map(estimates, by_run(batch.agents, totals))) if score.info else of_agents
-    finals = [by_run([name], array.double().mean(1)) for name, array in info.items()]
+    finals = [by_run([name], array.mean(1)) for name, array in info.items()]
     evaluations = []
     for run, unfinished in enumerate(running.view(play.runs, -1).sum(1).tolist()):
         own = episodes[run]

@@ -8,6 +8,7 @@ import torch
 from gpu_pz import Env
 from gpu_pz.train import _fused, _ranks
 from gpu_pz.train._algorithms.config import VALUE_LEARNERS, Config
+from gpu_pz.train._collecting.observed import one_hot_of_state, shared_categories
 from gpu_pz.train._collecting.seats import (
     actors_in,
     agents_under,
@@ -20,6 +21,7 @@ from gpu_pz.train._free_memory import free_memory
 from gpu_pz.train._networks.heads import head_for
 from gpu_pz.train._networks.kinds import network_of
 from gpu_pz.train._networks.network import Network
+from gpu_pz.train._networks.one_hot import OneHot
 from gpu_pz.train._runs import batches
 from gpu_pz.train._runs.identity import Recipe
 from gpu_pz.train._runs.plan import Job
@@ -108,12 +110,15 @@ def _bytes_of_pools(recipe: Recipe, env: Env) -> int:
 
 def _largest_network(config: Config, env: Env) -> Network:
     """One of no runs, that is no smaller than any of this run's."""
-    layouts = [shared_layout([team], env) for team in env.teams]
-    inputs = [size for size, _ in layouts]
-    outputs = [head_for(actions).outputs for _, actions in layouts]
+    each = (
+        OneHot(shared_shape([team], env), shared_categories([team], env), config.network).shape
+        for team in env.teams
+    )
+    shape = max(each, key=math.prod)
+    inputs = [math.prod(shape)]
+    outputs = [head_for(shared_layout([team], env)[1]).outputs for team in env.teams]
     if config.needs_global_state:
-        inputs.append(env.global_state_space.low.size)
+        inputs.append(one_hot_of_state(env).size)
         outputs.append(len(env.agents))
-    shape = max((shared_shape([team], env) for team in env.teams), key=math.prod)
     sizes = [max(inputs), *config.hidden, max(outputs)]
     return network_of(config.network, 0, sizes, max(outputs), shape)

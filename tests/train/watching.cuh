@@ -1,0 +1,3 @@
+void reset(World&) {}
+bool step(World&) { return false; }
+void observe(const World&, int, Obs) {}
