@@ -14,13 +14,13 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from gpu_pz._codegen.program import Program, Variant
-from gpu_pz._codegen.schema import RANDOM_COUNTERS
 from gpu_pz._files import PathLike
 from gpu_pz._old_pickles import OldSettings, upgraded, upgraded_state
 from gpu_pz._registry import gives_built_in
 from gpu_pz._registry.recipes import recipe_of
 from gpu_pz._runtime.arrays import Array, to_host
 from gpu_pz._runtime.bad_actions import check_action
+from gpu_pz._runtime.copies import check_same_game, copy_envs, paired_indices
 from gpu_pz._runtime.inputs import convert, seed_words
 from gpu_pz._runtime.observed import as_observation
 from gpu_pz._runtime.runner import Runner, Settings
@@ -274,7 +274,7 @@ class Env:
             for key, values in arrays.items():
                 runner.storage.write(key, values)
             self._started, self._reset_options = True, None
-            self._catch_up_on_resets(arrays)
+            self._catch_up_on_resets(arrays["engine.finished"])
             return self.observe()
 
     def save(self, path: PathLike) -> None:
@@ -294,25 +294,27 @@ class Env:
             raise ValueError(f"Nothing was saved, since it could not be loaded: {error}") from None
         save_snapshot(path, header, snapshot)
 
-    def copy_state(self, src: Any, dst: Any, rng: bool = False) -> None:
+    def copy_state(
+        self, src: Any, dst: Any, rng: bool = False, *, source: "Env | None" = None
+    ) -> None:
         """Copies each env in `src` over its partner in `dst`, or one env over all of them.
 
-        The copies keep their own random streams unless `rng` is true.
+        `src` counts in `source`, another batch of the same game, if that is given. The copies keep
+        their own random streams unless `rng` is true.
         """
-        sources, destinations = self._env_indices("src", src), self._env_indices("dst", dst)
-        if len(sources) not in (1, len(destinations)):
-            raise ValueError(f"src has {len(sources)} envs, but dst has {len(destinations)}")
-        if len(np.unique(destinations)) < len(destinations):
-            raise ValueError("dst names an env twice")
-        if len(both := np.intersect1d(sources, destinations)):
-            raise ValueError(f"Env {both[0]} is in both src and dst")
-        skipped = () if flag("rng", rng) else RANDOM_COUNTERS
-        with self._lock:
-            storage = self._started_runner("copy_state").storage
-            keys = [
-                key for key, item in storage.items.items() if item.per_env and key not in skipped
-            ]
-            storage.copy_envs(keys, sources, destinations)
+        source = self if source is None else source
+        if not isinstance(source, Env):
+            raise TypeError(f"source must be an Env, such as an adapter's `batch`, not {source!r}")
+        if source is not self:
+            check_same_game(source._schema, self._schema)
+        src, dst = paired_indices(src, dst, (source.num_envs, self.num_envs), source is self)
+        # In one order, so that threads which copy in opposite ways cannot wait for each other.
+        first, second = sorted((source, self), key=id)
+        with first._lock, second._lock:
+            theirs, ours = (env._started_runner("copy_state").storage for env in (source, self))
+            copy_envs(theirs, src, ours, dst, flag("rng", rng))
+            if source._settings.autoreset != self._settings.autoreset:
+                self._catch_up_on_resets(ours.read("engine.finished"))
 
     def render(self, index: int = 0) -> NDArray[np.uint8]:
         """An RGB frame of one env."""
@@ -359,12 +361,12 @@ class Env:
         for key, array in values.items():
             self._runner().storage.write(key, array)
         self._started, self._reset_options = started, None
-        self._catch_up_on_resets(values)
+        self._catch_up_on_resets(values["engine.finished"])
 
-    def _catch_up_on_resets(self, restored: Snapshot) -> None:
-        """Under "same_step" no env waits for a reset, but one from another mode's snapshot may."""
-        if self._settings.autoreset == "same_step" and restored["engine.finished"].any():
-            self.reset(mask=restored["engine.finished"])
+    def _catch_up_on_resets(self, finished: NDArray[Any]) -> None:
+        """Under "same_step" no env waits for a reset, but one that came from another mode may."""
+        if self._settings.autoreset == "same_step" and finished.any():
+            self.reset(mask=finished)
 
     def _reseed_generator(self, seeds: Any) -> None:
         """With the generator that Gymnasium and PettingZoo make for a seed."""
@@ -387,14 +389,6 @@ class Env:
 
     def _pack(self, actions: Array, out: TimeStep) -> tuple[Any, ...]:
         return self._started_runner("kernel.pack").pack(actions, out)
-
-    def _env_indices(self, name: str, indices: Any) -> NDArray[np.int64]:
-        array = np.atleast_1d(to_host(indices))
-        if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
-            raise TypeError(f"{name} must be an env's index or a list of them")
-        if len(outside := array[(array < 0) | (array >= self.num_envs)]):
-            raise IndexError(f"{name} names env {outside[0]}, but the last is {self.num_envs - 1}")
-        return array.astype(np.int64)
 
     def _set_reset_options(self, options: Mapping[str, Any]) -> None:
         spec = self._spec

@@ -61,14 +61,20 @@ class Field:
     """The shape and type of a value that each env holds.
 
     Snapshots are checked against `low` and `high`, so give them for anything used as an index.
+    State or scratch that is `in_place` stays in the device's main memory, and no step copies it.
+    State that is `persistent` is zeroed only by a reset with a seed.
     """
 
     shape: tuple[int, ...] = ()
     dtype: Any = np.float32
     low: Any = None
     high: Any = None
+    in_place: bool = False
+    persistent: bool = False
 
     def __post_init__(self) -> None:
+        flag("in_place", self.in_place)
+        flag("persistent", self.persistent)
         sizes = self.shape if isinstance(self.shape, Sequence) else (self.shape,)
         object.__setattr__(self, "shape", tuple(whole_number("a Field's size", n) for n in sizes))
         object.__setattr__(self, "dtype", supported_dtype("A Field", self.dtype))
@@ -125,7 +131,7 @@ class Spec:
         name: The environment's id.
         rules: The path of the `.cuh` file, or the rules themselves: a string with a line break.
         teams: The agents, in order.
-        state: What each env remembers. It is zeroed before `reset`.
+        state: What each env remembers. It is zeroed before `reset`, unless it is `persistent`.
         constants: Numbers fixed at compile time. Each distinct set is compiled once.
         params: Numbers or small arrays that may change while running: values, or `Param`s.
         tables: Read-only arrays that all envs share.
@@ -145,6 +151,10 @@ class Spec:
         backgrounds: Observations to start from instead of zeros, shaped [background, agent, ...].
         cooperative: Whether several GPU threads run each env. Rules then write only inside
             `w.each` and `w.once`.
+        serial: Whether the rules branch too much to be vectorised. The CPU then runs one env at a
+            time, and the GPU still gives each a thread.
+        follow_up: Whether the rules have `follow_up`, which many threads run after `reset` and
+            after `step`.
         reset_options: Defaults of the numbers that `reset(options=...)` passes to the rules.
         check_reset_options: Raises ValueError for a bad set of them.
         check_state: Raises ValueError for restored fields, env axis first, that cannot be a game.
@@ -181,6 +191,8 @@ class Spec:
     global_state: spaces.Box | None = None
     backgrounds: NDArray[Any] | None = None
     cooperative: bool = False
+    serial: bool = False
+    follow_up: bool = False
     reset_options: Mapping[str, float] = _empty()
     check_reset_options: Callable[[Mapping[str, float]], None] | None = None
     check_state: Callable[[Values], None] | None = None
@@ -207,6 +219,7 @@ class Spec:
             one_of("action_mask", self.action_mask, ("strict", "advisory"))
         if self.score is not None:
             self._check_score()
+        self._check_large_world()
         members = [*self.state, *self.params, *self.tables, *self.info, *self.scratch]
         members += self.reset_options
         for name in [*members, *self.constants]:
@@ -217,6 +230,17 @@ class Spec:
             raise ValueError(f"{self.name} needs at least one agent")
         _refuse_repeats("Two agents are named", agents)
         _refuse_repeats("Two teams are named", [team.name for team in self.teams])
+
+    def _check_large_world(self) -> None:
+        flag("serial", self.serial)
+        if flag("follow_up", self.follow_up) and self.cooperative:
+            raise ValueError("A cooperative game has no follow_up: its step can do that work")
+        for name, field in [*self.scratch.items(), *self.info.items()]:
+            if field.persistent:
+                raise ValueError(f"Only state can be persistent, and {name!r} is not state")
+        for name, field in self.info.items():
+            if field.in_place:
+                raise ValueError(f"Only state and scratch can be in_place, and {name!r} is info")
 
     def _check_score(self) -> None:
         if not isinstance(self.score, Score):

@@ -51,10 +51,11 @@ Spec(*, name, rules, teams, state=..., constants=..., params=..., tables=..., in
     time_limit=None, last_step='both', agents_leave=False, agents_wait=False, action_mask=None,
     global_state=None, backgrounds=None, cooperative=False, reset_options=...,
     check_reset_options=None, check_state=None, draw=None, render_fps=10, default_seed=None,
-    saved_options=..., training=..., finite_horizon=False, score=None, keys=None)
+    saved_options=..., training=..., finite_horizon=False, score=None, keys=None,
+    board_game=False, serial=False, follow_up=False)
 Score(name, info=None, summed=False)
 Team(name, agents, observation_space, action_space)
-Field(shape=(), dtype=..., low=None, high=None)
+Field(shape=(), dtype=..., low=None, high=None, in_place=False, persistent=False)
 Param(value, low=None, high=None)
 testing.check_env(spec, reference=None, *, steps=100, seed=0, tolerance=1e-05, cuda=True)
 testing.compare(port, original, *, episodes=20, max_steps=1000, seed=0, tolerance=1e-05,
@@ -75,7 +76,7 @@ Env.check_action(self, agent, action, action_mask=None)
 Env.snapshot(self)
 Env.restore(self, snapshot)
 Env.save(self, path)
-Env.copy_state(self, src, dst, rng=False)
+Env.copy_state(self, src, dst, rng=False, *, source=None)
 Env.render(self, index=0)
 Env.synchronize(self)
 Env.close(self)

@@ -71,7 +71,7 @@ class CpuBackend(Backend):
         threads = _thread_count(program, num_envs, num_threads)
         self.fault = record[:FAULT_WORDS]
         self._claim = np.zeros(1, np.int32)
-        self._workspace = np.empty(threads * program.tiling.workspace_tile_bytes + 64, np.uint8)
+        self._workspace = np.empty(threads * program.tiling.workspace_bytes(1) + 64, np.uint8)
         self.addresses = {
             "fault": NUMPY.address(self.fault),
             "fault_claim": NUMPY.address(self._claim),

@@ -55,7 +55,7 @@ class CudaBackend(Backend):
         self._prints = program.messages.prints
         # The second word counts what the rules have printed.
         self._claim = arrays.upload(np.zeros(2, np.int32))
-        workspace_bytes = self.grid[0] * program.tiling.workspace_tile_bytes
+        workspace_bytes = self.grid[0] * program.tiling.workspace_bytes(program.tiling.cuda_lanes)
         self._workspace = arrays.empty((workspace_bytes,), np.dtype(np.uint8))
         self._memory += [self._claim, self._workspace]
         self.addresses = {

@@ -1,6 +1,5 @@
-"""Writes the C++ that depends on a Spec: constants, the Args, Tile and World structs, transfers."""
+"""Writes the C++ that depends on a Spec: constants, and the Args, Tile and World structs."""
 
-import math
 import numbers
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -16,7 +15,6 @@ from gpu_pz._codegen.tiling import (
     STAGE_BUDGET,
     Tiling,
     lane_fields,
-    tiled,
     uniform_fields,
 )
 from gpu_pz._spec import C_TYPES, LAST_STEP_FLAGS, Field
@@ -46,8 +44,10 @@ def layout(schema: Schema, tiling: Tiling, arguments: Arguments) -> list[str]:
     return [
         "#ifdef __CUDACC__",
         *constants({"LANES": tiling.cuda_lanes, "TILE_PITCH": tiling.cuda_pitch}),
+        f"constexpr i64 WORKSPACE_BYTES = {tiling.workspace_bytes(tiling.cuda_lanes)};",
         "#else",
         f"constexpr int LANES = GPZ_HOST_RANDOM ? 1 : {tiling.cpu_lanes}, TILE_PITCH = LANES;",
+        f"constexpr i64 WORKSPACE_BYTES = {tiling.workspace_bytes(1)};",
         "#endif",
         *constants(
             {
@@ -56,6 +56,8 @@ def layout(schema: Schema, tiling: Tiling, arguments: Arguments) -> list[str]:
                 "ENV_MAJOR": tiling.env_major,
                 "TILE_IN_WORKSPACE": tiling.workspace_tile_bytes > 0,
                 "COOPERATIVE": bool(spec.cooperative),
+                "HAS_FOLLOW_UP": bool(spec.follow_up),
+                "STATE_IN_PLACE": not tiling.in_place.isdisjoint(spec.state),
                 "NUM_AGENTS": len(schema.agents),
                 "AGENTS_LEAVE": bool(spec.agents_leave),
                 "AGENTS_WAIT": bool(spec.agents_wait),
@@ -83,9 +85,9 @@ def layout(schema: Schema, tiling: Tiling, arguments: Arguments) -> list[str]:
         f"using GlobalState = {array_type('GlobalStateValue', '1', schema.global_state)};",
         *obs_type(schema),
         *_args_struct(arguments),
-        *_tile_struct(schema),
-        *_copy_lane(schema),
-        *_spoil_scratch(schema),
+        *_tile_struct(schema, tiling),
+        *_scratch_struct(schema, tiling),
+        *_copy_lane(schema, tiling),
     ]
 
 
@@ -99,14 +101,14 @@ def _args_struct(arguments: Arguments) -> list[str]:
     ]
 
 
-def _tile_struct(schema: Schema) -> list[str]:
+def _tile_struct(schema: Schema, tiling: Tiling) -> list[str]:
     def declare(fields: Mapping[str, Field], lanes: str) -> list[str]:
         return [
             f"{C_TYPES[field.dtype]} {name}[{max(field.size, 1)}{lanes}];"
             for name, field in fields.items()
         ]
 
-    fields = lane_fields(schema)
+    fields = lane_fields(schema, tiling.in_place)
     widest_first = dict(sorted(fields.items(), key=lambda item: -item[1].dtype.itemsize))
     members = declare(widest_first, " * TILE_PITCH") + declare(uniform_fields(schema), "")
     return [
@@ -115,7 +117,7 @@ def _tile_struct(schema: Schema) -> list[str]:
     ]
 
 
-def _copy_lane(schema: Schema) -> list[str]:
+def _copy_lane(schema: Schema, tiling: Tiling) -> list[str]:
     """Copies all that the rules read or write."""
     skipped = {*LANE_FLAGS, "finished", "returns", "was_alive", *map(authored, schema.spec.scratch)}
     return block(
@@ -123,25 +125,38 @@ def _copy_lane(schema: Schema) -> list[str]:
         (
             f"for (int i = 0; i < {field.size} * TILE_PITCH; i += TILE_PITCH) "
             f"to.{name}[i + lane] = from.{name}[i + source];"
-            for name, field in lane_fields(schema).items()
+            for name, field in lane_fields(schema, tiling.in_place).items()
             if name not in skipped or name == "ended_by_rules"
         ),
     )
 
 
-def _spoil_scratch(schema: Schema) -> list[str]:
-    """Debug builds fill scratch with nonsense, so that rules which rely on it go wrong at once."""
-    return block(
-        "inline void spoil_scratch(Tile& tile, int lane)",
-        (
-            f"for (int i = 0; i < {field.size}; ++i) "
-            f"tile.{authored(name)}[i * TILE_PITCH + lane] = {C_TYPES[field.dtype]}(91);"
-            for name, field in schema.spec.scratch.items()
-        ),
+def _scratch_struct(schema: Schema, tiling: Tiling) -> list[str]:
+    """One env's scratch in the workspace."""
+    members = (
+        f"alignas(16) {C_TYPES[field.dtype]} {authored(name)}[{max(field.size, 1)}];"
+        for name, field in schema.spec.scratch.items()
+        if name in tiling.in_place
     )
+    return [
+        *block("struct Scratch", members, "};"),
+        f"static_assert(sizeof(Scratch) == {max(tiling.scratch_bytes, 1)});",
+    ]
 
 
-def world(schema: Schema) -> list[str]:
+def whereabouts(name: str, schema: Schema, tiling: Tiling) -> tuple[str, str]:
+    """A writable field's first element and its pitch, for `lane` of the Group `g`."""
+    member = authored(name)
+    if name not in tiling.in_place:
+        return f"g.tile.{member} + lane", "TILE_PITCH"
+    if name in schema.spec.scratch:
+        return f"g.scratch[lane].{member}", "1"
+    field = schema.spec.state[name]
+    start = f"reinterpret_cast<{C_TYPES[field.dtype]}*>(g.args.{member})"
+    return f"{start} + (g.first + lane) * {field.size}", "1"
+
+
+def world(schema: Schema, tiling: Tiling) -> list[str]:
     members = Members("g.args.fault")
     members.initialisers.append("WorldBase(g, lane, company)")
 
@@ -150,11 +165,12 @@ def world(schema: Schema) -> list[str]:
             name, ("" if writable else "const ") + C_TYPES[field.dtype], field, start, pitch
         )
 
-    spec, own = schema.spec, lane_fields(schema)
+    spec, own = schema.spec, lane_fields(schema, tiling.in_place)
     for name in ("action", "steps", "reward"):
         expose(name, own[name], f"g.tile.{name} + lane", "TILE_PITCH", writable=name == "reward")
-    for name in (*spec.state, *spec.info, *spec.scratch):
-        expose(name, own[authored(name)], f"g.tile.{authored(name)} + lane", "TILE_PITCH", True)
+    info = {name: schema.per_agent(field) for name, field in spec.info.items()}
+    for name, field in {**spec.state, **info, **spec.scratch}.items():
+        expose(name, field, *whereabouts(name, schema, tiling), writable=True)
     for item in schema.stored:
         if item.group in ("params", "reset_options"):
             lane, pitch = (" + lane", "TILE_PITCH") if item.per_env else ("", "1")
@@ -167,42 +183,3 @@ def world(schema: Schema) -> list[str]:
         "World(const World&) = delete;  // A copy would repeat the original's random draws.",
     ]
     return block("struct World : WorldBase", [*members.declarations, *constructor], "};")
-
-
-def transfers(schema: Schema) -> list[str]:
-    loads, stores, clears = [], [], []
-    for item in tiled(schema):
-        size, name = item.field.size, item.member
-        if item.per_env:
-            loads.append(f"load_field<{size}>(g, g.tile.{name}, g.args.{name});")
-        else:
-            loads.append(f"load_uniform<{size}>(g.tile.{name}, g.args.{name});")
-        if item.group in ("state", "engine"):
-            stores.append(f"store_field<{size}>(g, g.tile.{name}, g.args.{name});")
-            clears.append(f"clear_lane<{size}>(g.tile.{name}, lane);")
-    info = {
-        authored(name): len(schema.agents) * math.prod(field.shape)
-        for name, field in schema.spec.info.items()
-    }
-    limit = authored("time_limit")
-    limit_index = "0" if limit in uniform_fields(schema) else "lane"
-    return [
-        *block("inline void load_tile(const Group& g)", loads),
-        *block("inline void store_tile(const Group& g)", stores),
-        *block("inline void clear_episode(const Group& g, int lane)", clears),
-        *block(
-            "inline void clear_info(const Group& g)",
-            (f"clear_field<{size}>(g.tile.{name});" for name, size in info.items()),
-        ),
-        *block(
-            "inline void write_info(const Group& g, i64 row)",
-            (
-                f"write_field<{n}>(g, g.tile.{name}, g.args.{name}, row);"
-                for name, n in info.items()
-            ),
-        ),
-        *block(
-            "inline i32 time_limit_of(const Tile& tile, int lane)",
-            [f"return tile.{limit}[{limit_index}];"],
-        ),
-    ]

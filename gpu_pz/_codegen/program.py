@@ -11,6 +11,7 @@ from pathlib import Path
 
 from gpu_pz._codegen import generate
 from gpu_pz._codegen.arguments import Arguments
+from gpu_pz._codegen.generate_transfers import transfers
 from gpu_pz._codegen.messages import Messages
 from gpu_pz._codegen.rules import TEXT_NAME, rules_text
 from gpu_pz._codegen.schema import Schema
@@ -82,7 +83,7 @@ class Program:
             return generate.layout(schema, self.tiling, self.arguments)
         if part == "constants":
             return generate.constants(schema.spec.constants)
-        return {"world": generate.world, "transfers": generate.transfers}[part](schema)
+        return {"world": generate.world, "transfers": transfers}[part](schema, self.tiling)
 
     def _inline(self, path: Path) -> Iterator[str]:
         path = path.resolve()

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import hashlib
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -84,6 +85,20 @@ class Schema:
                 f"One env of {spec.name} would take {size:,} bytes of state and outputs; "
                 f"the limit is {_MOST_BYTES_AN_ENV:,}"
             )
+
+    @functools.cached_property
+    def identity(self) -> dict[str, Any]:
+        """What two batches must have in common for an env of one to be an env of the other."""
+        return {
+            "name": self.spec.name,
+            "agents": self.agents,
+            "fields": [(item.key, item.field.shape, item.field.dtype) for item in self.stored],
+            "constants": dict(self.spec.constants),
+            "tables": {
+                name: (table.shape, table.dtype, hashlib.sha256(table.tobytes()).digest())
+                for name, table in self.tables.items()
+            },
+        }
 
     def per_agent(self, field: Field) -> Field:
         return dataclasses.replace(field, shape=(len(self.agents), *field.shape))

@@ -67,6 +67,9 @@ class Runner:
         fields = schema.outputs(settings.final_obs, settings.global_state)
         self._step_bytes = num_envs * total_bytes(fields.values())
         state_bytes = num_envs * total_bytes([item.field for item in schema.stored if item.per_env])
+        if self._device.on_cuda:
+            tiling = program.tiling
+            state_bytes += tiling.blocks(num_envs) * tiling.workspace_bytes(tiling.cuda_lanes)
         what, result = f"{num_envs:,} envs", self._step_bytes
         refuse_what_cannot_fit(what, state_bytes + result, self._device)
         # A download has a block on each side.

@@ -1,6 +1,6 @@
 """The arrays that live on the device between steps: state, parameters and tables."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -68,6 +68,10 @@ class Storage:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, loans=Loans(state["_arrays"]))
 
+    @property
+    def arrays(self) -> Arrays:
+        return self._arrays
+
     def addresses(self) -> dict[str, int]:
         members = {self.items[key].member: array for key, array in self._memory.items()}
         members.update(self._constants)
@@ -118,16 +122,6 @@ class Storage:
         for key, copy in backup.items():
             self._arrays.assign(self._array(key), copy)
         self._arrays.wait()
-
-    def copy_envs(self, keys: Iterable[str], src: NDArray[Any], dst: NDArray[Any]) -> None:
-        sources, destinations = self._arrays.upload(src), self._arrays.upload(dst)
-        with self._arrays.guard():
-            for key in keys:
-                view = self.view(key)
-                if (dtype := self.items[key].field.dtype).kind == "u":
-                    # Torch cannot scatter the wider unsigned ones.
-                    view = view.view(getattr(self._arrays.xp, f"int{8 * dtype.itemsize}"))
-                view[destinations] = view[sources]
 
     def _allocate(self, item: Stored) -> Array:
         values = self._padded(item, item.initial)

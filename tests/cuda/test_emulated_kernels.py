@@ -118,9 +118,10 @@ def test_parameters_and_seeds_can_differ_by_env(driver):
 
 
 @pytest.mark.thorough
+@pytest.mark.parametrize("game", ["toy_workspace", "toy_crowd"])
 @on_emulator
-def test_blocks_take_turns_at_a_workspace_once_there_are_more_envs_than_blocks(driver):
-    games.assert_last_envs_match_the_cpu("toy_workspace", 1030, 10, "cuda")
+def test_blocks_take_turns_at_a_workspace_once_there_are_more_envs_than_blocks(driver, game):
+    games.assert_last_envs_match_the_cpu(game, 1030, 10, "cuda")
     assert {launch.grid for launch in driver.launches} == {1024}
 
 

@@ -63,7 +63,7 @@ def test_the_sanitizers_find_nothing(driver, game, sanitizer):
         ("toy_continuous", r"barrier\(\);(\s+if constexpr \(STAGING)", r"\1", "tsan", "data race"),
         (
             "toy_crews_apart",
-            r"crew_barrier\(\);(\s+together_ = true)|crew_barrier\(\);  // Slower.*",
+            r"crew_barrier<\w+>\(\);(\s+together_ = true)|crew_barrier<\w+>\(\);  // Slower.*",
             r"\1",
             "tsan",
             "data race",

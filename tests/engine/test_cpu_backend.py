@@ -8,6 +8,7 @@ import pytest
 
 from gpu_pz._backends import compiler
 from tests.helpers import assert_same, finish, make, play, run_python, start_python
+from tests.toy_games import large
 
 LOAD = """
     from gpu_pz._backends.compiler import load_library
@@ -145,10 +146,7 @@ def test_memory_does_not_grow_with_steps():
 
 
 def test_a_world_too_large_for_the_stack_steps_on_several_threads():
-    one, three = (
-        make("simple_tag_v4", 3, num_obstacles=1000, num_adversaries=600, num_threads=n)
-        for n in (1, 3)
-    )
+    one, three = (make(large.garden(gardeners=2100), 3, num_threads=n) for n in (1, 3))
     assert one._program.tiling.workspace_tile_bytes
     assert_same(one.reset(seed=0), three.reset(seed=0))
     assert_same(*play(one, 1), *play(three, 1))

@@ -27,11 +27,11 @@ GPZ_FLATTEN __attribute__((noinline)) void run_tiles(const Args& shared, i64 beg
   const auto run = [&](Tile& tile) {
     for (i64 first = begin * LANES; first < end * LANES; first += LANES) {
       prefetch_actions(args, first + LANES);
-      JOB(Group{args, tile, first, int(min<i64>(LANES, args.num_envs - first))});
+      JOB(group_at(args, tile, first, worker));
     }
   };
   if constexpr (TILE_IN_WORKSPACE) {
-    run(*reinterpret_cast<Tile*>(args.workspace + worker * TILE_BYTES));
+    run(*reinterpret_cast<Tile*>(args.workspace + worker * WORKSPACE_BYTES));
   } else {
     Tile tile;
     run(tile);

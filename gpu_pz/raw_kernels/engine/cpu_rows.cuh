@@ -17,6 +17,11 @@ void write_ahead(const void* start, Write write) {
   }
 }
 
+template <class T>
+void clear_values(T* to, int count) {
+  __builtin_memset(to, 0, count * sizeof(T));
+}
+
 template <int ROWS, int WIDTH, class T, class Fill>
 void fill_env(int lane, T* env_rows, Fill fill) {
   if constexpr (ROWS <= 8 && ROWS * WIDTH <= 2048) {

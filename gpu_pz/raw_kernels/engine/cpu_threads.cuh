@@ -2,8 +2,13 @@
 // cuda_threads.cuh is its twin, and says what each function is for.
 
 inline void barrier() {}
-inline void crew_barrier() {}
-inline bool is_leader() { return true; }
+constexpr int EACH_CREW = 1;
+template <int SIZE = 1>
+void crew_barrier() {}
+template <int SIZE = 1>
+bool is_leader() {
+  return true;
+}
 
 inline int atomic_add(int& total, int amount) {
   const int before = total;
@@ -22,7 +27,7 @@ void spread(int count, F f) {
   for (int i = 0; i < count; ++i) f(GPZ_BACKWARDS ? count - 1 - i : i);
 }
 
-template <class F>
+template <int SIZE = 1, class F>
 void spread_over_crew(int count, F f) {
   spread(count, f);
 }
@@ -69,6 +74,11 @@ void for_lanes(u64 lanes, F f) {
 template <class F>
 void run_rules_sparse(const Group&, const i32* flags, F f) {
   for_lanes(lanes_with(flags), f);
+}
+
+template <int SIZE, class F>
+void run_in_crews(const Group& g, const i32* flags, F f) {
+  run_rules_sparse(g, flags, f);
 }
 
 // A branch around the rules would turn every vector load into a gather. So all lanes run, and one

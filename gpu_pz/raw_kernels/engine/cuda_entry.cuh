@@ -6,7 +6,7 @@ namespace gpz {
 template <bool IN_WORKSPACE = TILE_IN_WORKSPACE>
 Tile& tile_of_block(const Args& args) {
   if constexpr (IN_WORKSPACE) {
-    return *reinterpret_cast<Tile*>(args.workspace + blockIdx.x * TILE_BYTES);
+    return *reinterpret_cast<Tile*>(args.workspace + blockIdx.x * WORKSPACE_BYTES);
   } else {
     __shared__ Tile tile;
     return tile;
@@ -21,8 +21,8 @@ void for_each_tile(const Args& args, Job job) {
   Tile& tile = tile_of_block(args);
   for (i64 first = i64(blockIdx.x) * LANES; first < args.num_envs;
        first += i64(gridDim.x) * LANES) {
-    job(Group{args, tile, first, int(min<i64>(LANES, args.num_envs - first))});
-    if (!TILE_IN_WORKSPACE) return;
+    job(group_at(args, tile, first, blockIdx.x));
+    if (WORKSPACE_BYTES == 0) return;
     barrier();
   }
 }

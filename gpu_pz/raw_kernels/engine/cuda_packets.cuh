@@ -45,8 +45,9 @@ void copy_packed(T* to, const T* from, int count, int share = thread()) {
   }
 }
 
+// For all the threads of a block.
 template <class T>
-void clear_packed(T* to, int count) {
+void clear_values(T* to, int count) {
   const Packets<T> packets(to, count);
   spread(packets.whole, [&](int i) { reinterpret_cast<Packet*>(to + packets.head)[i] = {}; });
   spread(packets.loose, [&](int i) { to[packets.place_of(i)] = T(); });

@@ -87,9 +87,14 @@ void write_rows(const Group& g, T* output, Fill fill) {
   constexpr int PITCH = STAGING.pitch / sizeof(T), PACKETS = (STAGING.bytes() + 15) / 16;
   const int total = g.count * ROWS;
   if constexpr (STAGING.rows == 0) {
-    clear_packed(output, total * WIDTH);
-    barrier();
-    fill_rows<ROWS, WIDTH, LANES * ROWS, SHARED>(output, 0, total, fill);
+    // The whole block takes a shared row, so that neighbouring threads store side by side.
+    constexpr int AT_ONCE = SHARED ? 1 : LANES * ROWS;
+    NOT_UNROLLED for (int done = 0; done < (SHARED ? total : 1); ++done) {
+      const int count = SHARED ? 1 : total;
+      clear_values(output + done * WIDTH, count * WIDTH);
+      barrier();
+      fill_rows<ROWS, WIDTH, AT_ONCE, SHARED>(output + done * WIDTH, done, count, fill);
+    }
   } else {
     static_assert(STAGING.bytes() <= STAGE_BYTES);
     NOT_UNROLLED for (int done = 0; done < total; done += STAGING.rows) {
@@ -129,7 +134,7 @@ void copy_backgrounds(const Group& g, u8* targets, int first, int count, Choose 
 template <int ROWS, int WIDTH, bool SHARED, class T, class Choose, class Fill>
 void write_rows_over_background(const Group& g, T* output, Choose choose, Fill fill) {
   constexpr int STAGED = staging_over_background(ROWS, WIDTH * sizeof(T)).rows / ROWS;
-  constexpr int ENVS = STAGED ? STAGED : LANES, SIZE = ROWS * WIDTH;
+  constexpr int ENVS = STAGED ? STAGED : SHARED ? 1 : LANES, SIZE = ROWS * WIDTH;
   NOT_UNROLLED for (int done = 0; done < g.count; done += ENVS) {
     const int count = min(ENVS, g.count - done);
     T* target = output + done * SIZE;

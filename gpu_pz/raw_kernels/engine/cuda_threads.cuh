@@ -23,8 +23,18 @@ inline void barrier() {
 constexpr int CREW = !COOPERATIVE ? 1 : LANES == 1 ? THREADS : THREADS / LANES;
 static_assert(LANES == 1 || CREW <= WARP);
 
-inline int place_in_crew() { return thread() % CREW; }
-inline bool is_leader() { return place_in_crew() == 0; }
+// The threads that share a `w.each`. Outside a cooperative game that is only in `follow_up`.
+constexpr int EACH_CREW = COOPERATIVE ? CREW : !HAS_FOLLOW_UP ? 1 : LANES == 1 ? THREADS : WARP;
+
+template <int SIZE = CREW>
+int place_in_crew() {
+  return thread() % SIZE;
+}
+
+template <int SIZE = CREW>
+bool is_leader() {
+  return place_in_crew<SIZE>() == 0;
+}
 
 // A warp's crews take lanes that lie apart, which leaves banks between them for their members.
 inline int lane_of_crew() {
@@ -33,23 +43,24 @@ inline int lane_of_crew() {
 }
 
 // Crews go their own ways through the rules, so each waits for its own members alone.
-inline void crew_barrier() {
-  if constexpr (COOPERATIVE && LANES == 1) {
+template <int SIZE = CREW>
+void crew_barrier() {
+  if constexpr (SIZE > 1 && LANES == 1) {
     barrier();
-  } else if constexpr (CREW > 1) {
-    __syncwarp(~0u >> (WARP - min(CREW, WARP)) << (thread() % WARP - place_in_crew()));
+  } else if constexpr (SIZE > 1) {
+    __syncwarp(~0u >> (WARP - min(SIZE, WARP)) << (thread() % WARP - place_in_crew<SIZE>()));
     messages::leave_if_stopped();
   }
 }
 
 // Calls f(i) for each i below count, on the threads of one crew.
-template <class F>
+template <int SIZE = CREW, class F>
 void spread_over_crew(int count, F f) {
-  if constexpr (CREW == 1) {
+  if constexpr (SIZE == 1) {
     for (int i = 0; i < count; ++i) f(i);
   } else {
     [[maybe_unused]] const messages::OnItsOwn on_its_own{};
-    NOT_UNROLLED for (int i = place_in_crew(); i < count; i += CREW) f(i);
+    NOT_UNROLLED for (int i = place_in_crew<SIZE>(); i < count; i += SIZE) f(i);
   }
 }
 
@@ -128,6 +139,14 @@ void run_rules(const Group& g, const i32* flags, F f) {
 template <class F>
 void run_rules_sparse(const Group& g, const i32* flags, F f) {
   run_rules(g, flags, f);
+}
+
+// Calls f(lane) where flags[lane] is set, on each of SIZE threads. Such crews take lanes in turn.
+template <int SIZE, class F>
+void run_in_crews(const Group& g, const i32* flags, F f) {
+  NOT_UNROLLED for (int lane = thread() / SIZE; lane < g.count; lane += THREADS / SIZE) {
+    if (flags[lane]) f(lane);
+  }
 }
 
 // The record is in host memory, where atomics are not dependable, so the claim is a separate word.

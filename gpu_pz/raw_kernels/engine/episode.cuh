@@ -16,6 +16,21 @@ inline void begin_step(const Group& g) {
   }
 }
 
+// Only the Spec's word makes it a hook, since rules may have a function of their own by this name.
+template <class Whole = World>
+void follow_up_on(const Group& g, const i32* flags) {
+  if constexpr (HAS_FOLLOW_UP && same_type<Whole, World>) {
+    barrier();
+    run_in_crews<EACH_CREW>(g, flags, [&](int lane) {
+      Whole w(g, lane, FOLLOWING_UP);
+      static_assert(!same_type<decltype(rules::follow_up(w)), default_hooks::Nothing>,
+                    "follow_up=True in the Spec needs follow_up() in the rules");
+      rules::follow_up(w);
+      w.forbid_unseen_writes();
+    });
+  }
+}
+
 // Runs the rules in each env that has an episode under way and good actions.
 inline void play(const Group& g) {
   Tile& tile = g.tile;
@@ -30,6 +45,7 @@ inline void play(const Group& g) {
     w.forbid_unseen_writes();
     if (is_leader()) tile.ended_by_rules[lane] = ended;
   });
+  follow_up_on(g, tile.playing);
 }
 
 // Decides which episodes are over, and which envs start a new one before this call returns.
@@ -47,6 +63,8 @@ inline void end_episodes(const Group& g) {
   });
 }
 
+inline i64 seed_of(const Args& args, i64 env) { return args.seeds ? args.seeds[env] : args.seed; }
+
 // In place of a step: the caller's mask says which envs restart, and may bring seeds.
 inline void request_resets(const Group& g) {
   Tile& tile = g.tile;
@@ -58,7 +76,7 @@ inline void request_resets(const Group& g) {
     const bool wanted = lane < g.count && (!args.reset_mask || args.reset_mask[env]);
     tile.restarting[lane] = wanted;
     if (!wanted) return;
-    const i64 seed = args.seeds ? args.seeds[env] : args.seed;
+    const i64 seed = seed_of(args, env);
     if (seed == KEEP_SEED) return;
     args.random_key[env] = key_for(seed, args.seeds ? 0 : index_of(args, env));
     args.episode[env] = 0;
@@ -109,15 +127,25 @@ inline void write_outcome(const Group& g, i64 row) {
 }
 
 // Episodes start from zeroed state, so rules set only what is not zero and nothing leaks between.
+// Persistent fields are zeroed only with a seed, so that a seed still gives one game.
 inline void restart(const Group& g) {
+  const auto seeded = [&](int lane) {
+    return g.args.num_steps == 0 && seed_of(g.args, g.first + lane) != KEEP_SEED;
+  };
+  if constexpr (STATE_IN_PLACE) {
+    run_in_crews<THREADS>(g, g.tile.restarting,
+                          [&](int lane) { clear_in_place(g, lane, seeded(lane)); });
+    barrier();
+  }
   run_rules_sparse(g, g.tile.restarting, [&](int lane) {
-    clear_episode(g, lane);
+    clear_episode(g, lane, seeded(lane));
     if (is_leader()) ++g.args.episode[g.first + lane];
     crew_barrier();
     World w(g, lane, TOGETHER);
     rules::reset(w);
     w.forbid_unseen_writes();
   });
+  follow_up_on(g, g.tile.restarting);
 }
 
 // Final observations come before the restart, and the next ones after it. As a loop, that needs

@@ -26,6 +26,9 @@ inline Never out_of_time(const World&) { return {}; }
 // Which of the Spec's backgrounds the observations start from.
 inline Nothing background(const World&) { return {}; }
 
+// Runs on many threads after `reset` and after `step`, with the scratch that they left.
+inline Nothing follow_up(World&) { return {}; }
+
 // Fills scratch fields for `observe` and `observe_global`, which run straight after it.
 inline Nothing prepare(World&) { return {}; }
 

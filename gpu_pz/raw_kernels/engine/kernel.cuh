@@ -37,10 +37,6 @@ using namespace default_hooks;
 
 #include "players.cuh"
 #include "observing.cuh"
-#include "transfer.cuh"
-#include "generated/transfers"
-#include "action_types.cuh"
-#include "actions.cuh"
 
 #ifdef __CUDACC__
 #include "cuda_packets.cuh"
@@ -49,6 +45,10 @@ using namespace default_hooks;
 #include "cpu_rows.cuh"
 #endif
 
+#include "transfer.cuh"
+#include "generated/transfers"
+#include "action_types.cuh"
+#include "actions.cuh"
 #include "outputs.cuh"
 #include "episode.cuh"
 

@@ -1,17 +1,32 @@
 // What every World offers beside its fields: random draws and `each`.
 
-// Who runs a piece of the rules: one thread alone, or all of an env's crew together.
-enum Company : bool { ALONE, TOGETHER };
+// Who runs a piece of the rules: one thread alone, or all of an env's crew together. `follow_up`
+// has a crew even where the other rules have one thread.
+enum Company { ALONE, TOGETHER, FOLLOWING_UP };
 
 #if GPZ_DEBUG
-inline u64 checksum(const Tile& tile) {
-  u64 sum = 0;
-  for (u64 at = 0, word; at < sizeof(Tile); at += sizeof(word)) {
-    __builtin_memcpy(&word, reinterpret_cast<const u8*>(&tile) + at, sizeof(word));
-    sum = (sum ^ sum >> 32) * GOLDEN_RATIO + word;
+// Scratch is filled with nonsense, so that rules which rely on it go wrong at once.
+inline void spoil_scratch(const Group& g, int lane);
+inline u64 checksum_in_place(const Group& g, int lane, u64 sum);
+
+inline u64 checksum(const void* start, u64 size, u64 sum) {
+  const u8* bytes = static_cast<const u8*>(start);
+  const auto add = [&](u64 word) { sum = (sum ^ sum >> 32) * GOLDEN_RATIO + word; };
+  u64 at = 0;
+  for (u64 word; at + sizeof(word) <= size; at += sizeof(word)) {
+    __builtin_memcpy(&word, bytes + at, sizeof(word));
+    add(word);
   }
+  for (; at < size; ++at) add(bytes[at]);
   return sum;
 }
+
+// With any field in place, the CPU's tile has one lane.
+inline u64 checksum(const Group& g) {
+  return checksum_in_place(g, 0, checksum(&g.tile, sizeof(Tile), 0));
+}
+#else
+inline void spoil_scratch(const Group&, int) {}
 #endif
 
 // While one of these lives, the rules only look. A const World cannot see to that by itself, since
@@ -19,12 +34,11 @@ inline u64 checksum(const Tile& tile) {
 struct OnlyLooking {
 #if GPZ_DEBUG
   const Group& g;
-  const u64 before = checksum(g.tile);
+  const u64 before = checksum(g);
 
   explicit OnlyLooking(const Group& g) : g(g) {}
   ~OnlyLooking() {
-    if (before != checksum(g.tile) && !g.args.fault->kind)
-      *g.args.fault = {WRITE_WHILE_LOOKING, {}};
+    if (before != checksum(g) && !g.args.fault->kind) *g.args.fault = {WRITE_WHILE_LOOKING, {}};
   }
 #else
   explicit OnlyLooking(const Group&) {}
@@ -48,11 +62,11 @@ class WorldBase {
   WorldBase(const Group& g, int lane, Company company)
       : group_(g),
         env_(g.first + lane),
-        draw_position_(u64(g.tile.steps[lane]) << 32),
-        together_(COOPERATIVE && company),
+        draw_position_(u64(g.tile.steps[lane]) << 32 | u64(company == FOLLOWING_UP) << 31),
+        together_(company == (COOPERATIVE ? TOGETHER : FOLLOWING_UP)),
         env_index(index_of(g.args, env_)) {
-    messages::enter(env_, GPZ_PRINTS && together_ && !is_leader());
-    if (GPZ_DEBUG && company == TOGETHER) spoil_scratch(g.tile, lane);
+    messages::enter(env_, GPZ_PRINTS && together_ && !is_leader<EACH_CREW>());
+    if (company == TOGETHER) spoil_scratch(g, lane);
     allow_writes_so_far();
   }
 
@@ -96,9 +110,9 @@ class WorldBase {
     if (together_) {
       forbid_unseen_writes();
       together_ = false;
-      crew_barrier();  // Slower threads may still be reading what this loop will write.
-      spread_over_crew(count, visit);
-      crew_barrier();
+      crew_barrier<EACH_CREW>();  // Slower threads may still be reading what this loop will write.
+      spread_over_crew<EACH_CREW>(count, visit);
+      crew_barrier<EACH_CREW>();
       together_ = true;
       allow_writes_so_far();
     } else if (count <= 8) {
@@ -120,7 +134,7 @@ class WorldBase {
   // The CPU would never show it; a checksum of the tile does.
   void forbid_unseen_writes() const {
     Fault& fault = *group_.args.fault;
-    if (together_ && checksum_ != checksum(group_.tile) && !fault.kind) {
+    if (together_ && checksum_ != checksum(group_) && !fault.kind) {
       fault = {WRITE_OUTSIDE_EACH, {}};
     }
   }
@@ -129,7 +143,7 @@ class WorldBase {
   mutable u64 checksum_ = 0;
 
   void allow_writes_so_far() const {
-    if (together_) checksum_ = checksum(group_.tile);
+    if (together_) checksum_ = checksum(group_);
   }
 #else
   void forbid_unseen_writes() const {}

@@ -17,9 +17,10 @@ from gpu_pz._runtime.arrays import arrays_for, to_host
 from gpu_pz._timestep import map_arrays
 from tests import toy_games
 from tests.helpers import assert_same
+from tests.toy_games import large
 
 
-def _warehouse(shelves=3500):
+def _warehouse(shelves=6500):
     seen = spaces.Box(0, 1000, (501,), np.int16)
     return Spec(
         name="warehouse",
@@ -53,17 +54,24 @@ _TOYS = {
     "toy_crews_apart": functools.partial(painter, shared=True, cooperative=True),
     "toy_cooperative_leavers": functools.partial(toy_games.survivors, cooperative=True),
     "toy_continuous": functools.partial(toy_games.echo, continuous=True),
+    "toy_arcade": large.arcade,
     "toy_mixed_spaces": functools.partial(toy_games.fair, "strict"),
 }
 ALL = (*BUILT_IN, *_TOYS)
-LARGE_TAG = "tag_of_1000"
+LARGE_TAG, LARGE_FRAMES = "tag_of_1000", "toy_arcade_84"
+# Too large or too slow for every test.
+_LARGE = {
+    LARGE_TAG: lambda: spec_of("tag_continuous_v0", benchmark_options(1000)),
+    LARGE_FRAMES: functools.partial(large.arcade, 84),
+    "toy_garden": large.garden,
+    "toy_crowd": functools.partial(large.garden, gardeners=2100),
+}
 
 
 @functools.cache
 def spec(game):
-    if game == LARGE_TAG:
-        return spec_of("tag_continuous_v0", benchmark_options(1000))
-    return _TOYS[game]() if game in _TOYS else spec_of(game, {})
+    build = (_TOYS | _LARGE).get(game)
+    return build() if build else spec_of(game, {})
 
 
 @functools.cache

@@ -8,6 +8,7 @@ from ..traffic import WARP
 
 # An instruction belongs to the first phase that names a function which it was inlined from.
 PHASES = {
+    "follow-up": ["follow_up_on"],
     "rules": ["play"],
     "reset": ["restart"],
     "prepare": ["prepare"],
