@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import torch
+from gymnasium import spaces
 from tensordict import TensorDict, TensorDictBase, is_tensor_collection
 from torch import Tensor
 
@@ -22,6 +23,11 @@ class _Group(NamedTuple):
     action_shape: tuple[int, ...]
     # The lengths of the entries that the batch pads for another team's sake.
     unpadded: dict[str, int]
+    # Whether its observations are anything but rows, and whether only other teams have a mask.
+    converts: bool
+    lacks_mask: bool
+    # The entries that are tensordicts themselves.
+    nested: tuple[str, ...]
 
 
 class TensorDictLayout:
@@ -36,16 +42,23 @@ class TensorDictLayout:
             unpadded = {
                 key: length
                 for key, length in lengths[name].items()
-                if any(length < other[key] for other in lengths.values())
+                if any(length < other.get(key, 0) for other in lengths.values())
             }
             action_shape = (*shape, *slots.action_shape[1:])
-            self._groups.append(_Group(name, slots, shape, action_shape, unpadded))
+            lacks_mask = slots.continuous and bool(batch.spec.action_mask)
+            nested = ("info",) * bool(batch.spec.info)
+            nested += ("observation",) * isinstance(slots.observation_space, spaces.Dict)
+            self._groups.append(
+                _Group(
+                    name, slots, shape, action_shape, unpadded, slots.converts, lacks_mask, nested
+                )
+            )
 
     def actions(self, joint: Tensor, spec: Any) -> TensorDict:
         """The whole batch's actions by group, with the dtypes of TorchRL's action `spec`."""
         root = {}
         for group in self._groups:
-            (own,) = group.slots.views(joint, group.action_shape[2:])
+            (own,) = group.slots.views(group.slots.action_columns(joint), group.action_shape[2:])
             action = own.to(spec[group.name, "action"].dtype)
             root[group.name] = self._tensordict({"action": action}, group.shape)
         return self._tensordict(root, self._shape)
@@ -82,6 +95,12 @@ class TensorDictLayout:
         for group, values, extras in zip(self._groups, *parts, strict=True):
             for key, length in group.unpadded.items():
                 values[key] = values[key].narrow(2, 0, length)
+            if group.converts:
+                seen = group.slots.values(values["observation"])
+                is_dict = isinstance(seen, dict)
+                values["observation"] = self._tensordict(seen, group.shape) if is_dict else seen
+            if group.lacks_mask:
+                del values["action_mask"]
             if extras:
                 values["info"] = self._tensordict(extras, group.shape)
             root[group.name] = self._tensordict(values, group.shape)
@@ -105,13 +124,13 @@ class TensorDictLayout:
         after = dict(root.pop("next").items())
         for group in self._groups:
             values, new = dict(root.pop(group.name).items()), after[group.name]
-            extras = values.get("info")
+            earlier = {key: values[key] for key in group.nested if key in values}
             values.update(new.items())
             del values["reward"]
             values.pop("_reset", None)
             _copy_nested(values)
-            if extras is not None and "info" in new:
-                values["info"] = extras.copy().update(values["info"])
+            for key, entries in earlier.items():
+                values[key] = entries.copy().update(values[key])
             after[group.name] = self._tensordict(values, group.shape)
         _copy_nested(root)
         return self._tensordict(root | after, self._shape)
@@ -154,7 +173,7 @@ def _copy_nested(values: dict[str, Any]) -> None:
 
 
 def _lengths(slots: Slots) -> dict[str, int]:
-    shapes = {"observation": slots.observation_space.shape}
-    if slots.batch.spec.action_mask:
+    shapes = {"observation": slots.row_shape}
+    if slots.batch.spec.action_mask and not slots.continuous:
         shapes["action_mask"] = slots.mask_shape
     return {key: shape[0] for key, shape in shapes.items() if shape}

@@ -63,9 +63,10 @@ class BenchMARLTask(TaskClass):
         game = self._game()
         self._length_of_evaluation(game)
         if not (self.supports_discrete_actions() or self.supports_continuous_actions()):
+            kinds = dict.fromkeys(str(team.action_space) for team in game.teams)
             raise ValueError(
-                f"BenchMARL takes Discrete or Box actions, but {game.name} has "
-                f"{game.teams[0].action_space}"
+                f"BenchMARL takes Discrete or Box actions, of one kind for all teams, but "
+                f"{game.name} has {' and '.join(kinds)}"
             )
 
     @staticmethod
@@ -84,6 +85,8 @@ class BenchMARLTask(TaskClass):
 
         def build() -> EnvBase:
             env = TorchRLEnv(game, num_envs, device=device, global_state=with_state)
+            # BenchMARL's models want every part to have the same number of axes.
+            env._flatten_observations()
             if seed is not None:
                 env.set_seed(seed)
             return env

@@ -13,12 +13,13 @@ from gpu_pz.options import whole_number
 from gpu_pz.wrappers._shared.adapter import Adapter
 from gpu_pz.wrappers._shared.batch import teams_of
 from gpu_pz.wrappers._shared.display import Display
-from gpu_pz.wrappers._shared.slots import Slots
+from gpu_pz.wrappers._shared.slots import Form, Slots
 
 with needs_extra("torchrl", "The TorchRL adapter"):
     import torch
     from tensordict import TensorDictBase
     from torchrl.data import (
+        Binary,
         Bounded,
         Categorical,
         Composite,
@@ -43,12 +44,14 @@ def _bools(*shape: int) -> TensorSpec:
     return Categorical(2, torch.Size(shape), dtype=torch.bool)
 
 
-def _tensor_spec(space: Any, *leading: int) -> TensorSpec:
+def _tensor_spec(space: Any, *leading: int, choice: torch.dtype = torch.int64) -> TensorSpec:
     shape = torch.Size((*leading, *space.shape))
     if isinstance(space, spaces.Discrete):
-        return Categorical(int(space.n), shape)
+        return Categorical(int(space.n), shape, dtype=choice)
     if isinstance(space, spaces.MultiDiscrete):
-        return MultiCategorical(torch.tensor(space.nvec), shape)
+        return MultiCategorical(torch.tensor(space.nvec), shape, dtype=choice)
+    if isinstance(space, spaces.MultiBinary):
+        return Binary(shape=shape, dtype=torch.int8)
     dtype = getattr(torch, str(space.dtype))
     if dtype == torch.bool:
         return _bools(*shape)
@@ -56,6 +59,17 @@ def _tensor_spec(space: Any, *leading: int) -> TensorSpec:
         return Unbounded(shape, dtype=dtype)
     low, high = (torch.tensor(bound).expand(shape) for bound in (space.low, space.high))
     return Bounded(low, high, shape, dtype=dtype)
+
+
+def _observation_spec(space: Any, *leading: int) -> TensorSpec:
+    if isinstance(space, spaces.Dict):
+        parts = {name: _observation_spec(part, *leading) for name, part in space.items()}
+        return Composite(parts, shape=leading)
+    if np.any(getattr(space, "start", 0)):  # TorchRL's categories count from 0.
+        count = space.n if isinstance(space, spaces.Discrete) else space.nvec
+        last = space.start + (count - 1)
+        space = spaces.Box(np.array(space.start), np.array(last), dtype=space.dtype)
+    return _tensor_spec(space, *leading, choice=getattr(torch, str(space.dtype)))
 
 
 class TorchRLEnv(Adapter, EnvBase):
@@ -92,10 +106,8 @@ class TorchRLEnv(Adapter, EnvBase):
         self.batch = batch
         self.group_map = {name: list(agents) for name, agents in batch.teams.items()}
         self._display = Display(batch, render_mode)
-        self._groups = {team.name: Slots(batch, [team]) for team in teams_of(batch)}
-        self._layout = TensorDictLayout(batch, self._groups)
         self._next_seed: int | None = None
-        self._declare_specs()
+        self._lay_out("declared")
         self.is_closed = False
         self._show_attributes()
 
@@ -135,6 +147,17 @@ class TorchRLEnv(Adapter, EnvBase):
         EnvBase.__setstate__(self, state)
         self._layout = TensorDictLayout(self.batch, self._groups)
         self._show_attributes()
+
+    def _lay_out(self, form: Form) -> None:
+        batch = self.batch
+        self._groups = {team.name: Slots(batch, [team], form) for team in teams_of(batch)}
+        self._layout = TensorDictLayout(batch, self._groups)
+        self._declare_specs()
+
+    def _flatten_observations(self) -> None:
+        """From now on, each group's "observation" is its unpadded rows of `ts.obs`."""
+        if any(group.converts for group in self._groups.values()):
+            self._lay_out("flat")
 
     def _set_seed(self, seed: int | None) -> None:
         """Takes effect at the next reset of the whole batch."""
@@ -197,7 +220,7 @@ class TorchRLEnv(Adapter, EnvBase):
         for name, group in self._groups.items():
             shape = (size, len(group.agents))
             seen = {
-                "observation": _tensor_spec(group.observation_space, *shape),
+                "observation": _observation_spec(group.observation_space, *shape),
                 "mask": _bools(*shape),
                 "alive": _bools(*shape),
                 # In the done spec, an agent's leaving would make collectors split the trajectory.
@@ -206,7 +229,7 @@ class TorchRLEnv(Adapter, EnvBase):
             if _GROUPS_IN_DONE_SPEC:
                 # This never comes before the env ends. It leads StepCounter to the group's flags.
                 ends[name] = Composite(truncated=seen.pop("truncated"), shape=shape)
-            if batch.spec.action_mask:
+            if batch.spec.action_mask and not group.continuous:
                 seen["action_mask"] = _bools(*shape, int(group.choices[0].sum()))
             if batch.spec.info:
                 extras = {

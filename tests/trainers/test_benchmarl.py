@@ -8,10 +8,12 @@ import pytest
 import torch
 from benchmarl import algorithms, models
 from benchmarl.experiment import Callback, Experiment, ExperimentConfig
+from gymnasium import spaces
 
 import gpu_pz
+from gpu_pz import Field, Spec, Team
 from gpu_pz.wrappers.benchmarl import BenchMARLTask
-from tests.toy_games import echo, nim, survivors
+from tests.toy_games import echo, fair, nim, pantry, signpost, survivors
 
 ENVS, STEPS = 4, 12
 PAGE = Path(__file__).parents[2] / "docs" / "other-trainers.md"
@@ -20,6 +22,19 @@ PAGE = Path(__file__).parents[2] / "docs" / "other-trainers.md"
 class Keep(Callback):
     def on_batch_collected(self, batch):
         self.experiment.batches = [*getattr(self.experiment, "batches", []), batch.clone()]
+
+
+def dials():
+    """Each team's Dict is flat for BenchMARL, and the shorter one has no padding."""
+    level = spaces.Box(0, 9, ())
+    teams = [
+        Team("narrow", ["narrow_0", "narrow_1"], spaces.Dict(level=level), spaces.Discrete(2)),
+        Team(
+            "wide", ["wide"], spaces.Dict(dial=spaces.Discrete(3), level=level), spaces.Discrete(3)
+        ),
+    ]
+    rules = Path(__file__).with_name("dials.cuh")
+    return Spec(name="dials", rules=rules, teams=teams, state={"dial": Field()}, time_limit=5)
 
 
 def small_model(kind):
@@ -75,6 +90,8 @@ def test_the_example_learns(algorithm, run_script):
         ("hanabi_v5", {}, "Mappo", "Mlp"),
         (survivors(), {}, "Vdn", "Mlp"),
         (nim(), {}, "Iql", "Mlp"),
+        (signpost(), {}, "Iql", "Mlp"),
+        (dials(), {}, "Mappo", "Mlp"),
     ],
     ids=lambda value: getattr(value, "name", str(value)),
 )
@@ -132,6 +149,8 @@ def test_the_bare_env_plays_alike_with_and_without_its_shortcuts_in_this_torchrl
         ([nim()], "no time limit. Pass evaluation_steps"),
         ([survivors(), {"wage": 2}], "A Spec takes no options"),
         ([echo()], "takes Discrete or Box actions"),
+        ([pantry()], "takes Discrete or Box actions"),
+        ([fair()], "of one kind for all teams"),
     ],
 )
 def test_a_bad_task_is_refused_by_name(arguments, message):

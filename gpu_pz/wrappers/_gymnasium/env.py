@@ -4,11 +4,11 @@ import copy
 from typing import Any
 
 import gymnasium
-from numpy.typing import NDArray
 
 from gpu_pz import Spec, TimeStep, default_options
 from gpu_pz.wrappers._shared.adapter import Adapter, observe_into
 from gpu_pz.wrappers._shared.display import RENDER_MODES, Display
+from gpu_pz.wrappers._shared.observations import is_its_row, one_observation
 from gpu_pz.wrappers._shared.single import (
     checked_action,
     mask_for_sampling,
@@ -26,6 +26,7 @@ class GymnasiumEnv(Adapter, gymnasium.Env[Any, Any]):
 
     # `gymnasium.make` reads the modes from the class.
     metadata = {"render_modes": list(RENDER_MODES)}  # noqa: RUF012
+    _converts = False
 
     def __init__(
         self, id_or_spec: str | Spec, *, render_mode: str | None = None, **arguments: Any
@@ -44,12 +45,13 @@ class GymnasiumEnv(Adapter, gymnasium.Env[Any, Any]):
         self.observation_space = copy.deepcopy(batch.observation_space(batch.agents[0]))
         self.action_space = copy.deepcopy(batch.action_space(batch.agents[0]))
         self._action_shape = batch.action_shape
+        self._converts = not is_its_row(batch, batch.agents[0])
         self._out = batch.empty()
         self._show_attributes()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[NDArray[Any], dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         self._settle()
         if seed is None and self._np_random is None:
             seed = self.batch.spec.default_seed
@@ -61,7 +63,7 @@ class GymnasiumEnv(Adapter, gymnasium.Env[Any, Any]):
         info: dict[str, Any] = {}
         return self._report(self._out, info), info
 
-    def step(self, action: Any) -> tuple[NDArray[Any], float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         batch, out, attributes, shape = self.batch, self._out, self._attributes, self._action_shape
         values = checked_action(batch.spec, batch.agents[0], action, shape[2:])
         if attributes.pending:
@@ -99,11 +101,11 @@ class GymnasiumEnv(Adapter, gymnasium.Env[Any, Any]):
     def _look_again(self) -> None:
         observe_into(self.batch, self._out)
 
-    def _report(self, out: TimeStep, info: dict[str, Any]) -> NDArray[Any]:
+    def _report(self, out: TimeStep, info: dict[str, Any]) -> Any:
         """Gives the observation, and adds any mask to `info`."""
         if out.action_mask is not None:
             info["action_mask"] = mask_for_sampling(out.action_mask[0, 0], self.action_space)
         if self._display.render_mode == "human":
             self.render()
-        observation: NDArray[Any] = out.obs[0, 0].copy()
-        return observation
+        row = out.obs[0, 0].copy()
+        return one_observation(self.batch, self.batch.agents[0], row) if self._converts else row

@@ -1,6 +1,7 @@
 """Gymnasium's statistics and normalisation wrappers, for any array and with no host wait."""
 
 import functools
+import math
 from collections import deque
 from typing import Any
 
@@ -11,6 +12,7 @@ from gymnasium.vector.utils import batch_space
 
 from gpu_pz._statistics import DiscountedReturns, EpisodeLog, Launcher, RunningMoments, standardise
 from gpu_pz.options import real_number, whole_number
+from gpu_pz.wrappers._gymnasium import box_parts
 from gpu_pz.wrappers._gymnasium.vector_env import GpuVectorEnv
 from gpu_pz.wrappers._shared.arrays import Array, on_device
 
@@ -104,13 +106,23 @@ class NormalizeObservation(_DeviceWrapper):
     """Scales observations, final ones too, by the running mean and variance in `obs_rms`.
 
     Agents that have left are not counted. Set `update_running_mean` to False to freeze it.
+    Of a Dict it scales only the Boxes, whose statistics lie flat in `obs_rms`.
     """
+
+    # The shapes of a Dict's Boxes, and None for any other space.
+    _boxes: box_parts.Shapes | None = None
 
     def __init__(self, env: VectorEnv, epsilon: float = 1e-8) -> None:
         super().__init__(env)
         self.epsilon = real_number("epsilon", epsilon, low=_SMALLEST_EPSILON)
-        shape = env.single_observation_space.shape or ()
-        self.single_observation_space = spaces.Box(-np.inf, np.inf, shape, np.float32)
+        space = env.single_observation_space
+        shape = space.shape or ()
+        if isinstance(space, spaces.Dict):
+            self._boxes = box_parts.box_shapes(space)
+            shape = (sum(map(math.prod, self._boxes.values())),)
+            self.single_observation_space = box_parts.with_unbounded_boxes(space)
+        else:
+            self.single_observation_space = spaces.Box(-np.inf, np.inf, shape, np.float32)
         self.obs_rms = RunningMoments(self._launcher, shape)
         self.update_running_mean = True
 
@@ -123,28 +135,37 @@ class NormalizeObservation(_DeviceWrapper):
         if self.update_running_mean:
             with on_device(self.batch):
                 counted = info["alive"] if restarted is None else restarted & info["alive"]
-            self.obs_rms.update(obs, counted, launcher=self._launcher)
+            self.obs_rms.update(self._table(obs), counted, launcher=self._launcher)
         return self.observations(obs), info
 
     def step(self, actions: Array) -> _Step:
         obs, reward, terminated, truncated, info = self.env.step(actions)
+        given = tables = [info["final_obs"], obs] if "final_obs" in info else [obs]
+        if boxes := self._boxes:
+            tables = [box_parts.side_by_side(boxes, each) for each in given]
         if self.update_running_mean:
             counted = info["alive"] if self.batch.spec.agents_leave else None
-            self.obs_rms.update(obs, counted, launcher=self._launcher)
-        tables = [info["final_obs"], obs] if "final_obs" in info else [obs]
+            self.obs_rms.update(tables[-1], counted, launcher=self._launcher)
         if _function_of(self.observations) is _OWN_OBSERVATIONS:
-            *final, obs = standardise(
-                self.obs_rms, self._launcher, self.epsilon, *tables, overwrite=self._owns_obs()
-            )
+            own = boxes is not None or self._owns_obs()
+            scaled = standardise(self.obs_rms, self._launcher, self.epsilon, *tables, overwrite=own)
+            if boxes:
+                pairs = zip(given, scaled, strict=True)
+                scaled = [box_parts.with_boxes_from(boxes, *pair) for pair in pairs]
+            *final, obs = scaled
         else:
-            *final, obs = map(self.observations, tables)
+            *final, obs = map(self.observations, given)
         if final:
             info["final_obs"] = final[0]
         return obs, reward, terminated, truncated, info
 
     def observations(self, obs: Array) -> Array:
         """Normalises without updating the statistics."""
-        return standardise(self.obs_rms, self._launcher, self.epsilon, obs)[0]
+        (scaled,) = standardise(self.obs_rms, self._launcher, self.epsilon, self._table(obs))
+        return box_parts.with_boxes_from(self._boxes, obs, scaled) if self._boxes else scaled
+
+    def _table(self, obs: Array) -> Array:
+        return box_parts.side_by_side(self._boxes, obs) if self._boxes else obs
 
     def _owns_obs(self) -> bool:
         """Whether a step's observations have passed no one who might keep them.

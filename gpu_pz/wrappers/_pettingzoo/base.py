@@ -15,12 +15,15 @@ from gpu_pz.wrappers._shared.adapter import Adapter
 from gpu_pz.wrappers._shared.attributes import refuse_deleted
 from gpu_pz.wrappers._shared.batch import choices_of
 from gpu_pz.wrappers._shared.display import Display
+from gpu_pz.wrappers._shared.observations import is_its_row
 
 
 def _own_copy(space: spaces.Space[Any]) -> Any:
     """Users seed each agent's space apart. The bounds stay shared, since they can be large."""
     twin: Any = copy.copy(space)
     twin._np_random = None
+    if isinstance(space, spaces.Dict):
+        twin.spaces = {name: _own_copy(part) for name, part in space.items()}
     return twin
 
 
@@ -29,6 +32,8 @@ class PettingZooAdapter(Adapter):
 
     # True in a copy until it is stepped or reset. See `__getstate__`.
     _unplayed_copy = False
+    # The agents whose observations are anything but their rows.
+    _converted: frozenset[str] = frozenset()
 
     def __init__(
         self,
@@ -58,8 +63,11 @@ class PettingZooAdapter(Adapter):
         self.action_spaces = {a: _own_copy(batch.action_space(a)) for a in batch.agents}
         self._action_shape = batch.action_shape
         self._actions_are_alike = len({space.shape for space in self.action_spaces.values()}) == 1
-        self._mask_sizes = choices_of(batch).sum(axis=1).tolist()
-        self._observation_lengths = [batch.observation_space(a).shape[0] for a in batch.agents]
+        # A Box has no mask, even where other teams' actions do.
+        has_mask = [not isinstance(space, spaces.Box) for space in self.action_spaces.values()]
+        self._mask_sizes = (choices_of(batch).sum(axis=1) * has_mask).tolist()
+        self._observation_lengths = [batch.flat_observation_space(a).shape[0] for a in batch.agents]
+        self._converted = frozenset(a for a in batch.agents if not is_its_row(batch, a))
         self.observation_spaces = {
             agent: self._observation_space(agent, size)
             for agent, size in zip(batch.agents, self._mask_sizes, strict=True)
@@ -114,8 +122,11 @@ class PettingZooAdapter(Adapter):
             one_of("agent", agent, self.action_spaces)
 
     def _observation_space(self, agent: str, mask_size: int) -> spaces.Space[Any]:
-        box: spaces.Box = _own_copy(self.batch.observation_space(agent))
-        if not self._mask_is_observed:
-            return box
-        mask = spaces.Box(0, 1, (mask_size,), np.int8)
-        return spaces.Dict({"observation": box, "action_mask": mask})
+        seen: spaces.Space[Any] = _own_copy(self.batch.observation_space(agent))
+        if not (self._mask_is_observed and mask_size):
+            return seen
+        if isinstance(actions := self.action_spaces[agent], spaces.MultiBinary):
+            mask = spaces.Box(0, 2, actions.shape, np.int8)
+        else:
+            mask = spaces.Box(0, 1, (mask_size,), np.int8)
+        return spaces.Dict({"observation": seen, "action_mask": mask})

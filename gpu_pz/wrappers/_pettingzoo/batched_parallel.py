@@ -7,13 +7,14 @@ from typing import Any, NoReturn
 
 import numpy as np
 import pettingzoo
+from gymnasium import spaces
 
 from gpu_pz import Env, Spec, TimeStep, make, to_numpy
 from gpu_pz.wrappers._pettingzoo.base import PettingZooAdapter
 from gpu_pz.wrappers._shared.arrays import Array, dtype_name, library_of, on_device, on_device_of
 from gpu_pz.wrappers._shared.batch import require_reset
 from gpu_pz.wrappers._shared.numpy_default import defaults_to_numpy
-from gpu_pz.wrappers._shared.single import known_options
+from gpu_pz.wrappers._shared.single import allowed_bits, known_options
 
 Batches = dict[str, Any]
 Infos = dict[str, dict[str, Array]]
@@ -97,7 +98,7 @@ class BatchedParallelEnv(PettingZooAdapter, pettingzoo.ParallelEnv):
         for name, values in timestep.info.items():
             _add(infos, name, self._split(values))
         if timestep.final_obs is not None:
-            _add(infos, "final_obs", self._unpadded(timestep.final_obs, self._observation_lengths))
+            _add(infos, "final_obs", self._observations(timestep.final_obs))
         if timestep.final_global_state is not None:
             _add(infos, "final_state", [timestep.final_global_state] * len(infos))
         return self._observe(timestep, infos), rewards, terminations, truncations, infos
@@ -139,25 +140,42 @@ class BatchedParallelEnv(PettingZooAdapter, pettingzoo.ParallelEnv):
         pairs = zip(lengths, self._split(values), strict=False)
         return [view if length == full else view[:, :length] for length, view in pairs]
 
+    def _observations(self, obs: Array) -> list[Any]:
+        rows = self._unpadded(obs, self._observation_lengths)
+        if not self._converted:
+            return rows
+        pairs = zip(self.possible_agents, rows, strict=True)
+        return [self.batch.as_observation(agent, own) for agent, own in pairs]
+
     def _observe(self, timestep: TimeStep, infos: Infos) -> Batches:
         """Also adds what is known about the next decision to the infos."""
         self._latest = timestep
-        observations = self._unpadded(timestep.obs, self._observation_lengths)
+        observations = self._observations(timestep.obs)
         spec = self.batch.spec
         if spec.agents_leave or spec.agents_wait:
             _add(infos, "alive", self._split(timestep.alive))
             _add(infos, "acting", self._split(timestep.acting))
         if timestep.action_mask is not None:
-            _add(infos, "action_mask", self._unpadded(timestep.action_mask, self._mask_sizes))
+            masks = self._unpadded(timestep.action_mask, self._mask_sizes)
+            for info, size, mask in zip(infos.values(), self._mask_sizes, masks, strict=True):
+                if size:
+                    info["action_mask"] = mask
         if self._mask_is_observed:
-            int8 = self.batch.xp.int8
-            observations = [
-                {"observation": observation, "action_mask": info["action_mask"].view(int8)}
-                for observation, info in zip(observations, infos.values(), strict=True)
-            ]
+            self._add_masks(observations, infos)
         if self._display.render_mode == "human":
             self.render()
         return dict(zip(self.possible_agents, observations, strict=True))
+
+    def _add_masks(self, observations: list[Any], infos: Infos) -> None:
+        int8 = self.batch.xp.int8
+        for index, (agent, info) in enumerate(infos.items()):
+            if not self._mask_sizes[index]:
+                continue
+            mask = info["action_mask"].view(int8)
+            if isinstance(space := self.action_spaces[agent], spaces.MultiBinary):
+                with on_device(self.batch):
+                    mask = allowed_bits(mask).reshape(self.num_envs, *space.shape)
+            observations[index] = {"observation": observations[index], "action_mask": mask}
 
     def _stack(self, actions: Mapping[str, Array]) -> Array:
         """Keeps the actions' dtype, so that the kernel sees a fraction or a huge number."""
@@ -199,6 +217,10 @@ class BatchedParallelEnv(PettingZooAdapter, pettingzoo.ParallelEnv):
         if source is np:
             dtype = np.result_type(*{column.dtype for column in columns})
             columns = [column.astype(dtype, copy=False) for column in columns]
+        elif source.__name__ == "torch" and len({column.dtype for column in columns}) > 1:
+            # Stacked with half floats, another team's choices would be rounded to them.
+            halves = (source.float16, source.bfloat16)
+            columns = [column.float() if column.dtype in halves else column for column in columns]
         return source, columns
 
     def _padded(self, agent: str, column: Array, source: Any) -> Array:
@@ -216,7 +238,8 @@ class BatchedParallelEnv(PettingZooAdapter, pettingzoo.ParallelEnv):
         if shape == self._column_shape:
             return column
         # Padding is never read, so any values will do.
-        padding = [column[:, :1]] * (self._column_shape[1] - shape[1])
+        column = column[:, None] if column.ndim == 1 else column
+        padding = [column[:, :1]] * (self._column_shape[1] - column.shape[1])
         return source.concatenate([column, *padding], 1)
 
 

@@ -5,6 +5,7 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import NDArray
 
 from gpu_pz import Env, Spec
@@ -12,6 +13,7 @@ from gpu_pz.wrappers._pettingzoo.base import PettingZooAdapter
 from gpu_pz.wrappers._shared.adapter import observe_into
 from gpu_pz.wrappers._shared.attributes import refuse_deleted
 from gpu_pz.wrappers._shared.batch import require_reset
+from gpu_pz.wrappers._shared.observations import one_observation
 from gpu_pz.wrappers._shared.single import (
     checked_action,
     mask_for_sampling,
@@ -121,9 +123,12 @@ class OneEnv(PettingZooAdapter):
 
     def _observe(self, agent: str) -> Any:
         observation = self._observation_views[agent].copy()
-        if self._mask_is_observed:
-            mask = self._action_mask(self._index[agent]).astype(np.int8)
-            return {"observation": observation, "action_mask": mask}
+        if agent in self._converted:
+            observation = one_observation(self.batch, agent, observation)
+        if self._mask_is_observed and len(mask := self._action_mask(self._index[agent])):
+            if isinstance(space := self.action_spaces[agent], spaces.MultiBinary):
+                return {"observation": observation, "action_mask": mask_for_sampling(mask, space)}
+            return {"observation": observation, "action_mask": mask.astype(np.int8)}
         return observation
 
     def _action_mask(self, index: int) -> NDArray[np.bool_]:
@@ -144,8 +149,8 @@ class OneEnv(PettingZooAdapter):
                 info[name] = row[self._index[agent]]
         if self._out.action_mask is not None:
             for agent, info in infos.items():
-                mask = self._action_mask(self._index[agent])
-                info["action_mask"] = mask_for_sampling(mask, self.action_spaces[agent])
+                if len(mask := self._action_mask(self._index[agent])):
+                    info["action_mask"] = mask_for_sampling(mask, self.action_spaces[agent])
         return infos
 
     def _place_action(self, actions: NDArray[Any], agent: str, action: Any) -> NDArray[Any]:

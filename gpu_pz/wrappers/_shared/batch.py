@@ -22,6 +22,8 @@ def choices_of(batch: Env) -> NDArray[np.int32]:
         space: Any = team.action_space
         if isinstance(space, spaces.Box):
             row = np.ones(space.low.size)
+        elif isinstance(space, spaces.MultiBinary):
+            row = np.full(math.prod(space.shape), 2)
         else:
             row = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
         choices[batch.team_slice(team.name), : len(row)] = row

@@ -23,18 +23,18 @@ class FunctionPlayer:
         self._call = policy.predict if self._is_model else policy
         if not callable(self._call):
             raise TypeError(f"{_WHAT_MAY_PLAY}, not {policy!r}")
-        self._slots = Slots(batch, [seat])
+        self._slots = Slots(batch, [seat], "sb3" if self._is_model else "declared")
         self._what = f"The actions that opponents chose for {_name_of(batch, seat)}"
         self._on_host = on_host or self._is_model
         self._mask_names = mask_names(self._call)
 
     def play(self, timestep: TimeStep) -> list[Move]:
-        obs = self._slots.observations(timestep.obs)
+        rows = self._slots.rows(timestep.obs)
         mask = self._slots.action_mask(timestep) if self._mask_names else None
         if self._on_host:
-            obs, mask = to_numpy(obs), None if mask is None else to_numpy(mask)
+            rows, mask = to_numpy(rows), None if mask is None else to_numpy(mask)
         with on_device(self._slots.batch):
-            result = self._call(obs, **dict.fromkeys(self._mask_names, mask))
+            result = self._call(self._slots.values(rows), **dict.fromkeys(self._mask_names, mask))
         return self._slots.take_actions(self._what, result[0] if self._is_model else result)
 
 
@@ -59,7 +59,8 @@ class PolicyPlayer:
         if self._answer is None:
             slots, memories = self._slots, self._player.memories
             self._earlier_memories = {name: own.clone() for name, own in memories.items()}
-            own = slots.of(slots.batch.asarray(self._player(timestep)), slots.action_shape[1:])
+            joint = slots.batch.asarray(self._player(timestep))
+            own = slots.of(slots.action_columns(joint), slots.action_shape[1:])
             self._answer = slots.take_actions("A policy's actions", own)
         return self._answer
 

@@ -10,7 +10,7 @@ from gpu_pz.wrappers._shared.arrays import Array, dtype_name, library_of, on_dev
 from gpu_pz.wrappers._shared.batch import require_reset
 from gpu_pz.wrappers._shared.opponents import Opponents
 from gpu_pz.wrappers._shared.seats import divide_agents
-from gpu_pz.wrappers._shared.slots import Slots
+from gpu_pz.wrappers._shared.slots import Form, Slots
 
 
 class SlotEnv(Slots):
@@ -20,10 +20,15 @@ class SlotEnv(Slots):
     """
 
     def __init__(
-        self, batch: Env, team: Any, opponents: Any, opponents_on_host: bool = False
+        self,
+        batch: Env,
+        team: Any,
+        opponents: Any,
+        opponents_on_host: bool = False,
+        form: Form = "declared",
     ) -> None:
         learners, seats = divide_agents(batch, team, opponents)
-        super().__init__(batch, learners)
+        super().__init__(batch, learners, form)
         self._opponents = Opponents(batch, seats, opponents_on_host) if seats else None
         self._joint_shape = (batch.num_envs, len(self.agents), *self.action_shape[1:])
         self._latest: TimeStep | None = None

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -20,31 +20,29 @@ from gpu_pz.wrappers._shared.arrays import (
     uniform_flag,
 )
 from gpu_pz.wrappers._shared.batch import choices_of
+from gpu_pz.wrappers._shared.enclosing import (
+    enclosing_action_space,
+    enclosing_box,
+    enclosing_observation_space,
+)
+from gpu_pz.wrappers._shared.observations import (
+    is_its_row,
+    map_parts,
+    map_spaces,
+    space_for_sb3,
+    starts_of,
+)
+
+# Observations are values of the declared space, of the nearest that SB3 takes, or flat rows.
+Form = Literal["declared", "sb3", "flat"]
 
 
 class Move(NamedTuple):
     """Some neighbours' actions, and their index in the batch's. With `envs`, only those count."""
 
-    place: tuple[slice, ...]
+    place: tuple[slice | int, ...]
     actions: Array
     envs: Array = None
-
-
-def _enclosing_box(boxes: Sequence[Any]) -> spaces.Box:
-    """The smallest Box that holds each of these, padded with zeros."""
-    shape = max(box.shape for box in boxes)
-    low, high = np.zeros((2, len(boxes), *shape), boxes[0].dtype)
-    for row, box in enumerate(boxes):
-        low[row, : len(box.low)], high[row, : len(box.high)] = box.low, box.high
-    return spaces.Box(low.min(axis=0), high.max(axis=0), dtype=boxes[0].dtype.type)
-
-
-def _enclosing_action_space(each: Sequence[Any], choices: NDArray[Any]) -> spaces.Space[Any]:
-    if isinstance(each[0], spaces.Box):
-        return _enclosing_box(each)
-    if isinstance(each[0], spaces.Discrete):
-        return spaces.Discrete(int(choices.max()))
-    return spaces.MultiDiscrete(choices.max(axis=0).reshape(max(space.shape for space in each)))
 
 
 def _mask_layout(choices: NDArray[Any]) -> list[NDArray[Any]]:
@@ -74,9 +72,19 @@ class Slots:
         count: The number of slots.
         choices: For each agent and each part of a discrete action, the number of choices.
         ragged: Whether those differ between agents, so that a mask must say which exist.
+        continuous: Whether their actions are a Box's, and so have no mask.
+        row_shape: The shape of a slot's row of `ts.obs`.
     """
 
-    def __init__(self, batch: Env, teams: Sequence[Team]) -> None:
+    # The agent whose space rows are read as, unless they are values of it already.
+    _reader: str | None = None
+    _reshapes = False
+    # What is subtracted from rows, to count their choices from 0.
+    _starts: Array = None
+    # Whether an action is one number, in column 0 of a row that other teams need.
+    _first_column = False
+
+    def __init__(self, batch: Env, teams: Sequence[Team], form: Form = "declared") -> None:
         self.batch = batch
         self.agents = [agent for team in teams for agent in team.agents]
         own = set(self.agents)
@@ -87,18 +95,40 @@ class Slots:
 
         choices = choices_of(batch)[places]
         self.choices = choices[:, choices.any(axis=0)]
-        discrete = not isinstance(teams[0].action_space, spaces.Box)
-        self.ragged = discrete and bool(np.ptp(self.choices, axis=0).any())
-        self.observation_space = _enclosing_box([team.observation_space for team in teams])
-        self.action_space = _enclosing_action_space([t.action_space for t in teams], self.choices)
+        self._choose_observations(teams, form)
+        self.action_space = enclosing_action_space(teams, self.choices)
+        self.continuous = isinstance(self.action_space, spaces.Box)
+        self.ragged = not self.continuous and bool(np.ptp(self.choices, axis=0).any())
         self.action_shape = (self.count, *(self.action_space.shape or ()))
+        self._first_column = len(self.action_shape) == 1 and len(batch.action_shape) > 2
 
         self.mask_shape = (int(self.choices.max(axis=0).sum()),)
         if self.ragged:
             tables = [np.array(places)[:, None], *_mask_layout(self.choices)]
             self._mask_tables = [batch.asarray(table) for table in tables]
 
+    def _choose_observations(self, teams: Sequence[Team], form: Form) -> None:
+        batch = self.batch
+        boxes = {team.agents[0]: batch.flat_observation_space(team.agents[0]) for team in teams}
+        longest = max(boxes, key=lambda agent: boxes[agent].shape)
+        self.row_shape = boxes[longest].shape
+        if form == "flat":
+            self.observation_space: Any = enclosing_box(list(boxes.values()))
+            return
+        self.observation_space = declared = enclosing_observation_space(teams)
+        if is_its_row(batch, longest):
+            return
+        self._reader = longest
+        if form == "sb3":
+            self.observation_space, self._reshapes = map_spaces(space_for_sb3, declared), True
+            if (starts := starts_of(declared)).any():
+                starts = starts.astype(boxes[longest].dtype).reshape(self.row_shape)
+                self._starts = batch.asarray(starts)
+
     def __setstate__(self, state: dict[str, Any]) -> None:
+        if "row_shape" not in state:  # From when every observation was a Box's.
+            state["row_shape"] = state["observation_space"].shape
+            state["continuous"] = isinstance(state["action_space"], spaces.Box)
         if "span" in state:  # From when they were always neighbours.
             state["spans"] = [state.pop("span")]
             state["mask_shape"] = (state.pop("mask_index")[2].stop,)
@@ -130,19 +160,49 @@ class Slots:
         with on_device(self.batch):
             return array.repeat(agents, axis=0)
 
-    def observations(self, obs: Array) -> Array:
-        return self.of(obs, self.observation_space.shape)
+    @property
+    def converts(self) -> bool:
+        """Whether observations are anything but rows."""
+        return self._reader is not None
+
+    def observations(self, obs: Array) -> Any:
+        """`ts.obs` as a batch of `observation_space`'s values."""
+        if self._reader is None:
+            return self.of(obs, self.row_shape)
+        return self.values(self.rows(obs))
+
+    def rows(self, obs: Array) -> Array:
+        """The first half of `observations`: one array, which is the one to copy elsewhere."""
+        rows = self.of(obs, self.row_shape)
+        if self._starts is None:
+            return rows
+        with on_device(self.batch):
+            return rows - self._starts
+
+    def values(self, rows: Array) -> Any:
+        """The second half, for any kind of array."""
+        if self._reader is None:
+            return rows
+        values = self.batch.as_observation(self._reader, rows)
+        if not self._reshapes:
+            return values
+        space = self.observation_space
+        return map_parts(lambda part, own: part.reshape(len(rows), *own.shape), values, space)
 
     def action_mask(self, timestep: TimeStep) -> Array:
         """[slots, choices], or None if every action in `action_space` is legal."""
         own = timestep.action_mask
         if not self.ragged:
-            return None if own is None else self.of(own, self.mask_shape)
+            return None if own is None or self.continuous else self.of(own, self.mask_shape)
         rows, columns, exists, stand_in = self._mask_tables
         with on_device(self.batch):
             if own is None:
                 return self.batch.xp.tile(exists | stand_in, (self.batch.num_envs, 1))
             return (own[:, rows, columns] & exists | stand_in).reshape(self.count, -1)
+
+    def action_columns(self, joint: Array) -> Array:
+        """The whole batch's actions, with as many axes as these agents' have."""
+        return joint[:, :, 0] if self._first_column else joint
 
     def take_actions(self, name: str, actions: Any) -> list[Move]:
         """[slots, ...] actions, checked and shaped for `join_actions`."""
@@ -155,7 +215,8 @@ class Slots:
         for span in self.spans:
             last = first + span.stop - span.start
             own = actions[:, first:last] if len(self.spans) > 1 else actions
-            moves.append(Move(_index(span, self.action_shape[1:]), own))
+            place = _index(span, self.action_shape[1:])
+            moves.append(Move((*place, 0) if self._first_column else place, own))
             first = last
         return moves
 
@@ -169,7 +230,9 @@ def _joint_dtype(continuous: bool, *given: Any) -> np.dtype[Any]:
 
 def join_actions(batch: Env, moves: Sequence[Move], others_random: bool = False) -> Array:
     """The whole batch's actions from those of some of its agents."""
-    continuous = isinstance(batch.action_space(batch.agents[0]), spaces.Box)
+    continuous = False
+    for team in batch.spec.teams:
+        continuous |= isinstance(team.action_space, spaces.Box)
     dtype = _joint_dtype(continuous, *[move.actions.dtype for move in moves])
     with on_device(batch):
         joint = empty(batch, batch.action_shape, dtype)
@@ -177,6 +240,7 @@ def join_actions(batch: Env, moves: Sequence[Move], others_random: bool = False)
         for place, actions, envs in moves:
             target = joint[place]
             if envs is not None:
-                actions = batch.xp.where(envs.reshape(-1, *[1] * (joint.ndim - 1)), actions, target)
+                chosen = envs.reshape(-1, *[1] * (target.ndim - 1))
+                actions = batch.xp.where(chosen, actions, target)
             assign(target, actions)
     return joint

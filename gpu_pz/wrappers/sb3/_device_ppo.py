@@ -1,6 +1,7 @@
 """SB3's PPO, with a rollout that stays in tensors on the env's device."""
 
 import contextlib
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +17,7 @@ from gpu_pz import TimeStep, to_numpy
 from gpu_pz._learning.horizon import is_terminal
 from gpu_pz.options import whole_number
 from gpu_pz.wrappers._shared.arrays import Array
+from gpu_pz.wrappers._shared.observations import map_parts
 from gpu_pz.wrappers.sb3._deferred import Deferred
 from gpu_pz.wrappers.sb3._tensor_buffer import TensorBuffer
 from gpu_pz.wrappers.sb3._vec_env import SB3VecEnv
@@ -175,17 +177,23 @@ class DevicePPO(PPO):
             array = torch.from_dlpack(array)
         return torch.as_tensor(array, device=self.device)
 
-    def _as_numpy(self, **tensors: torch.Tensor) -> dict[str, Any]:
-        if self._on_host:
-            return {name: tensor.numpy() for name, tensor in tensors.items()}
-        return {name: Deferred(to_numpy, tensor) for name, tensor in tensors.items()}
+    def _as_numpy(self, **tensors: Any) -> dict[str, Any]:
+        convert = torch.Tensor.numpy if self._on_host else functools.partial(Deferred, to_numpy)
+        return {
+            name: map_parts(convert, value) if type(value) is dict else convert(value)
+            for name, value in tensors.items()
+        }
 
-    def _observations(self, env: SB3VecEnv, obs: Array) -> torch.Tensor:
-        tensor = self._tensor(env._slots.observations(obs))
-        transposed = isinstance(self.env, VecTransposeImage) and not self.env.skip
-        return tensor.permute(0, 3, 1, 2) if transposed else tensor
+    def _observations(self, env: SB3VecEnv, obs: Array) -> Any:
+        """A tensor, or a dict of them."""
+        values = env._slots.values(self._tensor(env._slots.rows(obs)))
+        if not isinstance(self.env, VecTransposeImage) or self.env.skip:
+            return values
+        if not isinstance(values, dict):
+            return values.permute(0, 3, 1, 2)
+        return values | {key: values[key].permute(0, 3, 1, 2) for key in self.env.image_space_keys}
 
-    def _decision(self, env: SB3VecEnv, timestep: TimeStep) -> tuple[torch.Tensor, torch.Tensor]:
+    def _decision(self, env: SB3VecEnv, timestep: TimeStep) -> tuple[Any, torch.Tensor]:
         return self._observations(env, timestep.obs), self._tensor(env._slots.of(timestep.alive))
 
     def _env_actions(self, actions: torch.Tensor) -> torch.Tensor:

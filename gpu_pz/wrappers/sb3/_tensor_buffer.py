@@ -1,5 +1,6 @@
 """SB3's rollout buffer, in tensors."""
 
+import functools
 import math
 from collections.abc import Generator
 from typing import Any
@@ -7,9 +8,14 @@ from typing import Any
 import torch
 from gymnasium import spaces
 from stable_baselines3.common.buffers import RolloutBuffer
-from stable_baselines3.common.type_aliases import RolloutBufferSamples
+from stable_baselines3.common.type_aliases import DictRolloutBufferSamples, RolloutBufferSamples
 
 from gpu_pz._learning.advantages import lambda_returns
+from gpu_pz.wrappers._shared.observations import map_parts
+
+
+def _rows(chosen: torch.Tensor, column: torch.Tensor) -> torch.Tensor:
+    return column.flatten(0, 1).index_select(0, chosen)
 
 
 class TensorBuffer(RolloutBuffer):
@@ -34,8 +40,10 @@ class TensorBuffer(RolloutBuffer):
             size = (self.buffer_size, self.n_envs, *shape)
             return torch.zeros(size, dtype=dtype, device=self.device)
 
-        obs_dtype = getattr(torch, str(self.observation_space.dtype))
-        self.observations = allocate(*self.obs_shape, dtype=obs_dtype)
+        def allocate_part(space: Any, shape: tuple[int, ...]) -> torch.Tensor:
+            return allocate(*shape, dtype=getattr(torch, str(space.dtype)))
+
+        self.observations = map_parts(allocate_part, self.observation_space, self.obs_shape)
         self.actions = allocate(self.action_dim)
         self.rewards, self.log_probs, self.advantages = allocate(), allocate(), allocate()
         self.episode_starts, self.alive = allocate(dtype=torch.bool), allocate(dtype=torch.bool)
@@ -45,7 +53,7 @@ class TensorBuffer(RolloutBuffer):
 
     def add(  # type: ignore[override]
         self,
-        obs: torch.Tensor,
+        obs: Any,
         action: torch.Tensor,
         reward: torch.Tensor,
         episode_start: torch.Tensor,
@@ -54,7 +62,12 @@ class TensorBuffer(RolloutBuffer):
         alive: torch.Tensor,
     ) -> None:
         step = self.pos
-        self.observations[step] = obs
+
+        def store(steps: torch.Tensor, part: torch.Tensor) -> None:
+            # SB3 stores a Discrete with an axis of 1.
+            steps[step] = part[:, None] if part.ndim == 1 else part
+
+        map_parts(store, self.observations, obs)
         self.actions[step] = action.reshape(self.n_envs, -1)
         self.rewards[step] = reward
         self.episode_starts[step] = episode_start
@@ -81,14 +94,17 @@ class TensorBuffer(RolloutBuffer):
         self.values = self._values.cpu().numpy().copy()
         self.returns = returns.cpu().numpy()
 
-    def get(self, batch_size: int | None = None) -> Generator[RolloutBufferSamples, None, None]:
+    def get(self, batch_size: int | None = None) -> Generator[Any, None, None]:
         """Minibatches of at most `batch_size`, as equal as can be."""
         samples = self.alive.flatten().nonzero().flatten()
         shuffled = samples[torch.randperm(len(samples), device=self.device)]
-        columns = (self.observations, self.actions, self._values, self.log_probs, self.advantages)
+        columns = (self.actions, self._values, self.log_probs, self.advantages)
+        kind: Any = (
+            DictRolloutBufferSamples if type(self.observations) is dict else RolloutBufferSamples
+        )
         for chosen in shuffled.tensor_split(math.ceil(len(samples) / (batch_size or len(samples)))):
-            obs, actions, values, log_probs, advantages = (
-                column.flatten(0, 1).index_select(0, chosen) for column in columns
-            )
+            pick = functools.partial(_rows, chosen)
+            obs = map_parts(pick, self.observations)
+            actions, values, log_probs, advantages = map(pick, columns)
             returns = values + advantages
-            yield RolloutBufferSamples(obs, actions, values, log_probs, advantages, returns)
+            yield kind(obs, actions, values, log_probs, advantages, returns)

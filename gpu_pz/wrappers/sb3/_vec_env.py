@@ -1,14 +1,19 @@
 """A batch as a Stable-Baselines3 VecEnv."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 from stable_baselines3.common.monitor import Monitor
-from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+from stable_baselines3.common.vec_env.base_vec_env import (
+    VecEnv,
+    VecEnvIndices,
+    VecEnvObs,
+    VecEnvStepReturn,
+)
 
 from gpu_pz import Spec, TimeStep, make, resolve_device, to_numpy
 from gpu_pz._learning.horizon import is_terminal
@@ -38,6 +43,13 @@ def _dicts(columns: dict[str, Array]) -> list[dict[str, Any]]:
     return rows
 
 
+def _one_by_one(obs: Any) -> Iterable[Any]:
+    if not isinstance(obs, dict):
+        rows: Iterable[Any] = obs
+        return rows
+    return [dict(zip(obs, parts, strict=True)) for parts in zip(*obs.values(), strict=True)]
+
+
 class SB3VecEnv(SlotAdapter, VecEnv):
     """Gives each agent of each env a slot. It takes what `gpu_pz.make` takes, and these:
 
@@ -49,7 +61,8 @@ class SB3VecEnv(SlotAdapter, VecEnv):
         render_mode: "rgb_array" or "human".
         render_index: The one env to draw.
 
-    Results are NumPy arrays on every device, since SB3 takes nothing else.
+    Results are NumPy arrays on every device, since SB3 takes nothing else. For the same reason
+    observed choices count from 0, and a Dict's Box of no shape has shape (1,).
 
     Attributes:
         batch: The `gpu_pz.Env`. On a GPU it holds torch tensors unless `arrays` is given. Below
@@ -82,7 +95,7 @@ class SB3VecEnv(SlotAdapter, VecEnv):
             device = resolve_device(device, "torch")
             arrays = "numpy" if device == "cpu" else "torch"
         self.batch = make(id_or_spec, num_envs, device=device, arrays=arrays, **settings)
-        self._slots = SlotEnv(self.batch, team, opponents, opponents_on_host)
+        self._slots = SlotEnv(self.batch, team, opponents, opponents_on_host, "sb3")
         self.agents = self._slots.agents
         self._display = Display(self.batch, render_mode)
         self._render_index = whole_number("render_index", render_index, 0, self.batch.num_envs - 1)
@@ -92,7 +105,7 @@ class SB3VecEnv(SlotAdapter, VecEnv):
         super().__init__(self._slots.count, self._slots.observation_space, self._slots.action_space)
         self.metadata = self._display.metadata
 
-    def reset(self) -> NDArray[Any]:
+    def reset(self) -> VecEnvObs:
         seed, options = self._seeds[0], self._options[0]
         different = any(other != options for other in self._options)
         self._reset_options()
@@ -101,7 +114,8 @@ class SB3VecEnv(SlotAdapter, VecEnv):
         timestep = self._slots.reset(seed, None, options)
         self._reset_seeds()
         self.reset_infos = _dicts(self._slots.decision(timestep))
-        return to_numpy(self._slots.observations(timestep.obs))
+        obs: VecEnvObs = self._slots.values(to_numpy(self._slots.rows(timestep.obs)))
+        return obs
 
     def step_async(self, actions: NDArray[Any]) -> None:
         self._actions = actions
@@ -117,9 +131,9 @@ class SB3VecEnv(SlotAdapter, VecEnv):
             raise ValueError(f"{error} {self._mask_advice}") from None
         if self.render_mode == "human":
             self.render()
-        obs, reward = slots.observations(timestep.obs), slots.of(timestep.reward)
+        obs, reward = slots.values(to_numpy(slots.rows(timestep.obs))), slots.of(timestep.reward)
         dones = slots.of_env(timestep.done)
-        return to_numpy(obs), to_numpy(reward), to_numpy(dones), self._infos(timestep)
+        return obs, to_numpy(reward), to_numpy(dones), self._infos(timestep)
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The legal actions of each slot, as MaskablePPO takes them."""
@@ -193,6 +207,8 @@ class SB3VecEnv(SlotAdapter, VecEnv):
     @property
     def _needs_masks(self) -> bool:
         """Whether some action in `action_space` can be a fault."""
+        if self._slots.continuous:
+            return False
         choices = self._slots.choices
         missing = (choices > 0) & (choices < choices.max(axis=0))
         return self.batch.spec.action_mask == "strict" or bool(missing.any())
@@ -225,7 +241,7 @@ class SB3VecEnv(SlotAdapter, VecEnv):
             return infos
         endings = zip(
             ended.tolist(),
-            to_numpy(slots.observations(timestep.final_obs))[ended],
+            _one_by_one(slots.values(to_numpy(slots.rows(timestep.final_obs))[ended])),
             (~is_terminal(self.batch.spec, terminated, truncated)[ended]).tolist(),
             to_numpy(slots.of(timestep.episode_return))[ended].tolist(),
             to_numpy(slots.of_env(timestep.episode_length))[ended].tolist(),
