@@ -74,3 +74,85 @@ def test_a_field_may_have_the_name_of_a_later_draw(tmp_path):
     state = {"normal": gpu_pz.Field((2,)), "shuffle": gpu_pz.Field()}
     spec = Spec(name="own", rules=rules, teams=[team], state=state)
     assert gpu_pz.make(spec, device="cpu").reset().obs.item() == 6
+
+
+# Each result differs from what the engine's function of that name would give.
+OWN_MATHS = """
+struct Vec3 { float x, y, z; };
+struct Quat { float x, y, z, w; };
+template <class Row> Vec3 vec3(Row row) { return {row[0], row[1], 7}; }
+template <class Row> Quat quat(Row row) { return {row[0], 0, 0, 8}; }
+void start(World& w) { assign(w.pair, {3, 4}); }
+template <class Row> void assign(Row row, Vec3 v) { row[0] = v.z; }
+template <class Row> float copy(Row row) { return row[1]; }
+template <class A, class B> int swap(A&&, B&&) { return 3; }
+template <class A> int exchange(A, A) { return 4; }
+template <class Row> int fill(Row, int) { return 5; }
+template <class T, int P, int N> bool operator==(Array<T, P, N>, Array<T, P, N>) { return false; }
+template <class A, class B> bool operator!=(const A&, const B&) { return true; }
+float dot(Vec2 a, Vec2 b) { return a.x * b.x + a.y * b.y; }
+float cross(Vec2 a, Vec2 b) { return a.x * b.y - a.y * b.x; }
+Vec2 operator-(Vec2 a) { return {-a.x, -a.y}; }
+Vec2 rotate(Vec2 a, float) { return a; }
+Vec2 normalised(Vec2 a) { return a; }
+int round(float x) { return to_int(x + 0.5f); }
+int pow(int, int) { return 11; }
+float tanh(float x) { return x; }
+namespace own { float atan2(float, float) { return 12; } }
+using namespace own;
+float max(float, int) { return 13; }
+using gpz::clamp;
+float clamp(float, float, short) { return 14; }
+template <class Row> float gap(Row a, Row b) { return a[0] - b[0]; }
+
+void reset(World& w) {
+  start(w);
+  assign(w.rows[1], vec3(w.pair));
+}
+bool step(World&) { return false; }
+void observe(const World& w, int, Obs obs) {
+  const Vec2 v = vec2(w.pair);
+  auto best = w.rows[0];
+  best = w.rows[1];
+  const float found[] = {
+      best[0], quat(w.pair).w, copy(w.pair), float(swap(w.pair, w.pair)),
+      float(exchange(w.pair, w.pair)), float(fill(w.pair, 0)), float(w.pair == w.pair),
+      float(w.pair != w.pair), dot(v, -v), cross(rotate(v, 1), normalised({0, 1})),
+      float(round(2.5f)), float(pow(2, 2)), tanh(9), atan2(0, 1), max(1.0f, 2), clamp(1.0f, 0, 2),
+      length({3, 4}), gap(w.rows[1], w.rows[0])};
+  for (int i = 0; i < OBS_SIZE; ++i) obs[i] = found[i];
+}
+"""
+OWN_MACROS = """
+#define Vec3 Vec2
+#define Quat int
+#define round(x) to_int((x) + 0.5f)
+#define pow(x, y) 11
+#define tanh(x) (x)
+#define copy(to, from) to[0] = from[1]
+#define swap(a, b) a = b
+#define normal 4
+#define shuffle 5
+void reset(World& w) { assign(w.pair, Vec3{1, 6}); copy(w.pair, w.pair); }
+bool step(World&) { return false; }
+void observe(const World& w, int, Obs obs) {
+  swap(obs[0], w.pair[0]);
+  obs[1] = Quat(round(2.5f) + pow(2, 2) + tanh(9)) + normal + shuffle;
+}
+"""
+OWN_MEANINGS = {
+    "functions": (OWN_MATHS, [7, 8, 4, 3, 4, 5, 0, 1, -25, 3, 3, 11, 9, 12, 13, 14, 5, 7]),
+    "macros": (OWN_MACROS, [6, 32]),
+}
+
+
+@pytest.mark.parametrize("kind", OWN_MEANINGS)
+def test_the_rules_own_maths_means_what_it_did(kind, tmp_path):
+    text, expected = OWN_MEANINGS[kind]
+    (rules := tmp_path / "own.cuh").write_text(text)
+    team = Team("team", ["agent"], spaces.Box(-99, 99, (len(expected),)), spaces.Discrete(2))
+    state = {"pair": gpu_pz.Field((2,)), "rows": gpu_pz.Field((2, 2))}
+    spec = Spec(name="own", rules=rules, teams=[team], state=state)
+    assert gpu_pz.make(spec, device="cpu").reset().obs.ravel().tolist() == expected
+    if nvrtc.version():
+        assert "gpz_step" in nvrtc.compile_source(Program(spec).source).kernels

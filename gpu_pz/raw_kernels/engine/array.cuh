@@ -19,20 +19,106 @@ struct IndexCheck {
 #endif
 };
 
-// Consecutive elements lie PITCH apart, with other envs' elements between them.
+// The comparisons take this base, so that any which the rules define for arrays is a better match.
+template <class A>
+struct Comparable {};
+
+template <class A, class B, OnlyIf<arrays::LENGTH<B> >= 0> = 0>
+bool operator==(const Comparable<A>& a, const B& b) {
+  return arrays::equal(static_cast<const A&>(a), b);
+}
+
+template <class A, class B, OnlyIf<arrays::LENGTH<B> >= 0> = 0>
+bool operator!=(const Comparable<A>& a, const B& b) {
+  return !(a == b);
+}
+
+template <class T, int SIZE, class B>
+bool operator==(const T (&a)[SIZE], const Comparable<B>& b) {
+  return b == a;
+}
+
+template <class T, int SIZE, class B>
+bool operator!=(const T (&a)[SIZE], const Comparable<B>& b) {
+  return b != a;
+}
+
+template <class T, int PITCH, int... SHAPE>
+class ArrayCursor;
+template <class T, int SIZE, int... INNER>
+class ArrayCopy;
+
+// Consecutive elements lie PITCH apart, with other envs' elements between them. Constructing one
+// from another gives a second view, and assigning to one writes its elements.
 template <class T, int PITCH, int SIZE, int... INNER>
-class Array {
+class Array : public Comparable<Array<T, PITCH, SIZE, INNER...>> {
   static constexpr int STRIDE = (PITCH * ... * INNER);
   T* data;
   IndexCheck check;
 
+  template <class, int, int...>
+  friend class ArrayCursor;
+  template <class, int, int...>
+  friend class ArrayCopy;
+
  public:
   Array(T* data, IndexCheck check) : data(data), check(check) {}
+  Array(const Array&) = default;
 
   static constexpr int size() { return SIZE; }
 
   decltype(auto) operator[](int index) { return at<T>(index); }
   decltype(auto) operator[](int index) const { return at<const T>(index); }
+
+  // Never chosen. It stops the compiler from supplying an assignment that copies the pointer.
+  void operator=(const volatile Array&) = delete;
+
+  template <class Source>
+  Array& operator=(const Source& source) {
+    arrays::write(*this, source);
+    return *this;
+  }
+
+  template <int COUNT>
+  Array& operator=(const arrays::Listed<T, INNER...> (&list)[COUNT]) {
+    arrays::write(*this, list);
+    return *this;
+  }
+
+  // These two are here for the error that they give.
+  template <class Source>
+  void operator=(const Source& source) const {
+    arrays::write(*this, source);
+  }
+
+  template <int COUNT>
+  void operator=(const arrays::Listed<T, INNER...> (&list)[COUNT]) const {
+    arrays::write(*this, list);
+  }
+
+  // Released rules may move a read-only variable from row to row, which can mean nothing else.
+  template <class Element = T, OnlyIf<arrays::READ_ONLY<Element>> = 0>
+  [[deprecated("this array is read-only, so nothing is copied: it now views the other one")]]
+  Array& operator=(const Array& other) & {
+    data = other.data;
+    check = other.check;
+    return *this;
+  }
+
+  template <class Value>
+  void fill(Value value) {
+    arrays::fill(*this, value);
+  }
+
+  template <class Value>
+  void fill(Value value) const {
+    arrays::fill(*this, value);
+  }
+
+  auto begin() { return ArrayCursor<T, PITCH, INNER...>(data, check, 0); }
+  auto end() { return ArrayCursor<T, PITCH, INNER...>(data, check, SIZE); }
+  auto begin() const { return ArrayCursor<const T, PITCH, INNER...>(data, check, 0); }
+  auto end() const { return ArrayCursor<const T, PITCH, INNER...>(data, check, SIZE); }
 
  private:
   template <class Element>
@@ -47,29 +133,40 @@ class Array {
 };
 
 namespace arrays {
-
-// The first dimension of any kind of array, or -1 for what is not one.
-template <class A>
-constexpr int LENGTH = -1;
-template <class A>
-constexpr int LENGTH<A&> = LENGTH<A>;
-template <class T, int SIZE>
-constexpr int LENGTH<T (&)[SIZE]> = SIZE;
 template <class T, int PITCH, int SIZE, int... INNER>
 constexpr int LENGTH<Array<T, PITCH, SIZE, INNER...>> = SIZE;
-
-template <class A, class B>
-void exchange(A&& a, B&& b) {
-  if constexpr (LENGTH<A> >= 0) {
-    for (int i = 0; i < LENGTH<A>; ++i) arrays::exchange(a[i], b[i]);
-  } else {
-    const auto kept = a;
-    a = b;
-    b = kept;
-  }
 }
 
-}  // namespace arrays
+// Where a range-for stands.
+template <class T, int PITCH, int... SHAPE>
+class ArrayCursor {
+  T* first;
+  int index;
+
+ public:
+  ArrayCursor(T* first, IndexCheck, int index) : first(first), index(index) {}
+
+  T& operator*() const { return first[index * PITCH]; }
+  void operator++() { ++index; }
+  bool operator!=(const ArrayCursor& other) const { return index != other.index; }
+};
+
+// Among rows it holds a view of the present one, so that `auto&` has something to bind to.
+template <class T, int PITCH, int SIZE, int... INNER>
+class ArrayCursor<T, PITCH, SIZE, INNER...>
+    : public ArrayCursor<T, ((PITCH * SIZE) * ... * INNER)> {
+  using Starts = ArrayCursor<T, ((PITCH * SIZE) * ... * INNER)>;
+  Array<T, PITCH, SIZE, INNER...> row;
+
+ public:
+  ArrayCursor(T* first, IndexCheck check, int index)
+      : Starts(first, check, index), row(first, check) {}
+
+  auto& operator*() {
+    row.data = &Starts::operator*();
+    return row;
+  }
+};
 
 // Sets COUNT neighbouring bytes of an observation to the low bits of `bits`, lowest first.
 template <int COUNT, int SIZE>

@@ -48,7 +48,7 @@ def read(ptx, name):
     instructions, labels = _read_body(body, _function_names(ptx))
     variables = {
         found[2]: (found[0], _first_bytes(found[1], found[3], found[4]))
-        for found in _VARIABLE.findall(header + body)
+        for found in _VARIABLE.findall(f"{header}\n{body}")
         if found[2] + "]" in body or re.search(re.escape(found[2]) + "[;+]", body)
     }
     return Kernel(instructions, labels, variables, _rejoins(instructions, labels))
