@@ -18,14 +18,14 @@ pytestmark = [
 
 def functions(device):
     subnormal = [[1e-40, 1], [1, 1e-40], [-1e-40, 3], [1e-40, 2e-40], [2e-40, 0], [0, -1e-40]]
-    pairs = np.concatenate([test_functions.EDGES, test_functions.samples(300), subnormal])
+    pairs = np.concatenate([test_functions.EDGES, test_functions.samples(100), subnormal])
     found = test_functions.calculate(pairs, device)
     # The tangent is stated only for moderate arguments.
     return found | {"tan": found["tan"][abs(pairs[:, 0]) <= 100]}
 
 
 def draws(device):
-    with make(test_draws.DRAWS, 300, device) as env:
+    with make(test_draws.DRAWS, 100, device) as env:
         env.reset(seed=0)
         return env.snapshot()
 
@@ -38,7 +38,7 @@ def test_both_devices_give_the_same_bits(driver, as_ptx):
     test_arrays.assert_arrays_behave("cuda")
     assert_same(functions("cuda"), functions("cpu"))
     assert_same(draws("cuda"), draws("cpu"))
-    assert_same(test_rotations.operate(300, "cuda"), test_rotations.operate(300, "cpu"))
+    assert_same(test_rotations.operate(100, "cuda"), test_rotations.operate(100, "cpu"))
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,9 @@ void reset(World& w) {
   w.shuffle(w.rows);
 
   count_up(w.part, 5);
-  w.shuffle(w.part, 3);
+  auto kept = copy(w.part);
+  w.shuffle(kept, 3);
+  w.part = kept;
   w.shuffle(w.part, 1);
   w.shuffle(w.part, 0);
 

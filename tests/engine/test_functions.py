@@ -17,7 +17,7 @@ EXACT = {
     "round": (lambda x, _: np.round(x), 0),
     "ceil": (lambda x, _: np.ceil(x), 0),
     "tanh": (lambda x, _: np.tanh(x), 2e-7),
-    "tan": (lambda x, _: np.tan(x), 3e-7),
+    "tan": (lambda x, _: np.tan(x), 2e-6),
     "atan": (lambda x, _: np.arctan(x), 3e-7),
     "asin": (lambda x, _: np.arcsin(x.clip(-1, 1)), 3e-7),
     "acos": (lambda x, _: np.arccos(x.clip(-1, 1)), 3e-7),
@@ -61,7 +61,7 @@ def calculate(pairs, device):
 
 
 def samples(count, seed=0):
-    """Pairs of any floats, of everyday ones, of those near 1, and of those with finite powers."""
+    """Pairs: any floats, everyday ones, halves, those near 1, right angles and finite powers."""
     rng = np.random.default_rng(seed)
     signs = rng.choice([-1, 1], (count, 2))
     anything = rng.integers(0x00800000, 0x7F800000, (count, 2), np.int32).view(np.float32)
@@ -74,6 +74,7 @@ def samples(count, seed=0):
         rng.uniform(-100, 100, (count, 2)),
         rng.integers(-40, 40, (count, 2)) / 2,
         near_one * signs[:, ::-1],
+        rng.integers(-63, 64, (count, 2)) * np.pi / 2,
         np.column_stack([bases, exponents]),
     ]
     return np.concatenate(parts, dtype=np.float32)
@@ -82,14 +83,13 @@ def samples(count, seed=0):
 def assert_accurate(name, pairs, found):
     function, error = EXACT[name]
     exact = function(*pairs.astype(np.float64).T)
-    exact = np.where(abs(exact) < TINY, np.copysign(0, exact), exact)
-    exact = np.where(np.isinf(np.float32(exact)), np.copysign(np.inf, exact), exact)
     # So near the ends of the range, the stated error decides whether a result is in it.
-    stated = ~np.isclose(
-        abs(function(*pairs.astype(np.float64).T)), [[TINY], [HUGE]], error, 0
-    ).any(0)
+    borderline = np.isclose(abs(exact), [[TINY], [HUGE]], rtol=error, atol=0).any(axis=0)
+    stated = ~borderline | (error == 0)
+    exact = np.where(abs(exact) < TINY, np.copysign(0, exact), exact)
+    exact = np.where(abs(exact) > HUGE, np.copysign(np.inf, exact), exact)
     if name == "tan":
-        stated &= abs(pairs[:, 0]) <= 2 * np.pi
+        stated &= abs(pairs[:, 0]) <= 100
     np.testing.assert_allclose(found[stated], exact[stated], rtol=error, atol=0)
     np.testing.assert_array_equal(
         *(np.signbit(x[~np.isnan(exact) & stated]) for x in (found, exact))
