@@ -51,7 +51,8 @@ def assert_arrays_behave(device):
     assert (obs == [[0, 1], [1, 9], [1, 0.5]]).all()
 
 
-def test_arrays_behave_as_values(device):
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_arrays_behave_as_values_and_draw_no_warning(device):
     assert_arrays_behave(device)
 
 

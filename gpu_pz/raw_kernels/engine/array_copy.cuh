@@ -4,7 +4,8 @@
 // from.
 template <class T, int SIZE, int... INNER>
 class ArrayCopy : public Comparable<ArrayCopy<T, SIZE, INNER...>> {
-  T values[(SIZE * ... * INNER) > 0 ? (SIZE * ... * INNER) : 1];
+  // Left unset, these would draw false warnings at the line of the rules that copies.
+  T values[max((SIZE * ... * INNER), 1)] = {};
   IndexCheck check;
 
   auto view() { return Array<T, 1, SIZE, INNER...>(values, check); }

@@ -97,14 +97,14 @@ using spatial::Vec3;
 
 template <class Row>
 Vec3 vec3(const Row& row) {
-  float values[3];
+  float values[3] = {};
   arrays::write(values, row);
   return {values[0], values[1], values[2]};
 }
 
 template <class Row>
 Quat quat(const Row& row) {
-  float values[4];
+  float values[4] = {};
   arrays::write(values, row);
   return {values[0], values[1], values[2], values[3]};
 }
