@@ -124,7 +124,9 @@ def choose_tiling(schema: Schema, threads: int = 128, lanes: int | None = None) 
             and count * scratch_bytes <= _MOST_SCRATCH_A_BLOCK
         )
 
-    if spec.cooperative:
+    if spec.cooperative and in_place != _asked_in_place(schema):
+        counts = []  # A world that outgrows a whole tile has work for a whole block.
+    elif spec.cooperative:
         # As many envs as fit, each with a crew of threads from one warp.
         counts = [threads // crew for crew in _CREWS if threads // crew <= (lanes or threads)]
     else:
@@ -159,11 +161,16 @@ def _roomy_lanes(schema: Schema, in_place: Collection[str], threads: int) -> int
     return lanes
 
 
+def _asked_in_place(schema: Schema) -> set[str]:
+    fields = {**schema.spec.state, **schema.spec.scratch}
+    return {name for name, field in fields.items() if field.in_place}
+
+
 def _fields_in_place(schema: Schema) -> frozenset[str]:
     """Those that the author names, and then the largest, until a tile has room."""
     spec = schema.spec
     fields = {**spec.state, **spec.scratch}
-    chosen = {name for name, field in fields.items() if field.in_place}
+    chosen = _asked_in_place(schema)
     arrays = [name for name, field in fields.items() if field.shape]
     if not (spec.cooperative or spec.serial or spec.follow_up or chosen):
         # All or none, since rules that ask for nothing may count on like arrays having one type.

@@ -123,6 +123,11 @@ def test_a_serial_game_keeps_its_small_fields_in_the_tile():
     assert (tiling.cuda_lanes, tiling.cpu_lanes) == (32, 1)
 
 
+def test_a_cooperative_world_that_outgrows_a_tile_keeps_its_whole_block():
+    tiling = Program(dataclasses.replace(large.garden(10**4), cooperative=True)).tiling
+    assert (tiling.in_place, tiling.cuda_lanes) == ({"water", "dew"}, 1)
+
+
 def test_a_gpus_workspace_is_bounded():
     for plots in (10**3, 10**5, 10**7):
         tiling = Program(large.garden(plots)).tiling
