@@ -278,3 +278,12 @@ def test_an_agent_that_has_left_watches_the_rest(play, own_game):
     assert seen.actions[0][1] == 1
     assert seen.out == f"Episode 1: return 1 in {len(seen.actions)} steps\n"
     assert "The others are playing" in [panel.notes[0] for panel in seen.panels]
+
+
+def test_the_mask_is_read_by_each_seats_own_kind_of_action(play, own_game):
+    keys = {"ringer": {"a": [1, 1, 0], "b": [0, 0, 1]}, "thrower": {"a": [0.5, 1.5]}}
+    own_game(toy_games.fair("strict"), keys=keys)
+    # The last bell must ring.
+    assert [step[3] for step in play("own --seat ringer", taps("a b", 1)).actions] == [[0, 0, 1]]
+    (step,) = play("own --seat thrower", taps("a", 1)).actions
+    assert step[2][:2] == [0.5, 1.5]

@@ -1,15 +1,19 @@
 import csv
+import dataclasses
 import json
 import signal
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
 import gpu_pz
+from gpu_pz import _registry
 from gpu_pz._cli import main
 from gpu_pz.train._runs.cohort import Cohort
+from tests.toy_games import fair
 
 BRIEF = "--steps 1e3 -n 16 --ppo hidden=8,8 --ppo rollout_steps=25 --episodes 20 --device cpu"
 
@@ -174,3 +178,17 @@ def test_a_users_own_file_trains_stops_and_resumes(run, monkeypatch):
 def test_a_mistake_is_explained_and_writes_nothing(command, status, message, run, tmp_path):
     assert message in run(command, status).err
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_commands_take_teams_with_spaces_of_every_kind(run, monkeypatch):
+    game = dataclasses.replace(fair("strict"), draw=lambda _: np.zeros((8, 8, 3), np.uint8))
+    monkeypatch.setitem(_registry._factories, "fair", lambda: game)
+    (listed,) = (own for own in json.loads(run("list --json").out) if own["id"] == "fair")
+    assert (listed["observation_shape"], listed["actions"][2]) == ([4], "MultiBinary(3)")
+    assert "fair" in run("bench fair -n 2 --seconds 0.01 --device cpu").out
+    assert "those of thrower are" in run("train fair --algorithm dqn --device cpu", status=1).err
+    trained = json.loads(run(f"train fair {BRIEF} --out own --json").out)
+    scored = json.loads(run("eval own --episodes 20 --device cpu --json").out)
+    assert list(scored["returns"]) == ["guessers", "thrower", "ringer"]
+    assert scored["returns"] == trained["runs"][0]["returns"]
+    assert "Wrote 5 steps" in run("render own --opponent ringer=random").out

@@ -15,6 +15,7 @@ import gpu_pz
 from gpu_pz import Field, Score, Spec, Team
 from gpu_pz.train import Policy, Trainer, _fused, cross_play, evaluate, train
 from gpu_pz.train._collecting.observed import one_hot_of_state
+from gpu_pz.wrappers import AECEnv, ParallelEnv
 from tests.toy_games import fair, pantry, signpost
 from tests.train.brief import BRIEF, brief, finished, weights
 from tests.train.runs import cohort_of, to_the_end
@@ -24,6 +25,13 @@ from tests.train.test_on_a_gpu import launches_of_an_iteration
 HERE = Path(__file__).parent
 # The engine refuses any illegal action in this one.
 FAIR = fair("strict")
+# With each team's best return.
+GAMES = {
+    "signpost": (signpost(), {"agent": 5}),
+    "pantry": (pantry(), {"cooks": 15}),
+    # The mask makes the ringer ring the last bell, which is wrong half of the time.
+    "fair": (FAIR, {"guessers": 5, "thrower": 5, "ringer": 5 * 5 / 6}),
+}
 LEARNING = {"num_envs": 64, "rollout_steps": 5, "minibatches": 2, "total_steps": 40_000}
 LEARNING |= {"hidden": (16,), "learning_rate": 0.02, "gamma": 0.0, "device": "cpu"}
 NO_THROWER = {"thrower": "random"}
@@ -53,20 +61,12 @@ def unsigned(dtype):
 
 @functools.cache
 def learned(name):
-    game = {"signpost": signpost(), "pantry": pantry(), "fair": FAIR}[name]
-    return finished(Trainer(game, **LEARNING)).policy
+    return finished(Trainer(GAMES[name][0], **LEARNING)).policy
 
 
-@pytest.mark.parametrize(
-    ("name", "best"),
-    [
-        ("signpost", {"agent": 5}),
-        ("pantry", {"cooks": 15}),
-        # The mask makes the ringer ring the last bell, which is wrong half of the time.
-        ("fair", {"guessers": 5, "thrower": 5, "ringer": 5 * 5 / 6}),
-    ],
-)
-def test_ppo_learns_every_team(name, best):
+@pytest.mark.parametrize("name", GAMES)
+def test_ppo_learns_every_team(name):
+    _, best = GAMES[name]
     returns = evaluate(learned(name), episodes=400, greedy=True, device="cpu").returns
     assert {team: own.mean for team, own in returns.items()} == pytest.approx(best, rel=0.05)
 
@@ -100,6 +100,13 @@ def test_a_run_resumes_to_the_same_bits(settings, tmp_path):
     resumed = Trainer(FAIR, **settings)
     resumed.restore(tmp_path / "checkpoint.pt")
     assert weights(finished(resumed).policy) == weights(whole.policy) != weights(halted.policy)
+
+
+def test_a_pickled_trainer_goes_on_to_the_same_bits():
+    trainer = Trainer(FAIR, **brief(critic="central"))
+    next(iter(trainer))
+    twin = pickle.loads(pickle.dumps(trainer))
+    assert weights(finished(twin).policy) == weights(finished(trainer).policy)
 
 
 def test_q_learning_names_the_team_that_it_cannot_train():
@@ -174,8 +181,8 @@ def test_teams_that_share_a_policy_are_one_hot_only_where_they_agree():
     assert policy.act("short", {"a": 1, "b": 3}) in (0, 1)
 
 
-@pytest.mark.parametrize("name", ["signpost", "pantry", "fair"])
-def test_act_takes_a_value_or_a_row_and_plays_as_the_player_does(name, tmp_path):
+@pytest.mark.parametrize("name", GAMES)
+def test_act_takes_a_value_or_a_row_and_plays_as_the_player_does(name):
     policy = pickle.loads(pickle.dumps(learned(name)))
     with learned(name).make_env(4, device="cpu") as env:
         env.reset(seed=0)
@@ -193,6 +200,27 @@ def test_act_takes_a_value_or_a_row_and_plays_as_the_player_does(name, tmp_path)
                 assert action.dtype == space.dtype
                 expected = played[index, place, : action.size]
                 np.testing.assert_allclose(np.ravel(action), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_act_takes_what_the_pettingzoo_adapters_hand_out(name):
+    policy, (spec, best) = learned(name), GAMES[name]
+    game, earned = ParallelEnv(spec), dict.fromkeys(spec.teams[0].agents, 0.0)
+    seen, infos = game.reset(seed=0)
+    while game.agents:
+        masks = {agent: infos[agent].get("action_mask") for agent in game.agents}
+        actions = {a: policy.act(a, seen[a], masks[a], greedy=True) for a in game.agents}
+        seen, rewards, _, _, infos = game.step(actions)
+        earned = {agent: total + rewards[agent] for agent, total in earned.items()}
+    assert set(earned.values()) == {best[spec.teams[0].name]}
+
+    game = AECEnv(spec)
+    game.reset(seed=0)
+    for agent in game.agent_iter(len(game.agents)):
+        observation, *_, info = game.last()
+        action = policy.act(agent, observation, info.get("action_mask"))
+        assert action in game.action_space(agent)
+        game.step(action)
 
 
 def test_act_takes_plain_numbers_and_the_masks_that_spaces_take():
@@ -313,7 +341,7 @@ def test_an_iteration_is_one_graph_that_does_not_grow_with_the_runs(game, settin
 
 @pytest.mark.parametrize("name", ["pantry", "fair"])
 def test_runs_on_a_gpu_are_the_cpus_up_to_rounding(name, gpu):
-    game = FAIR if name == "fair" else pantry()
+    game = GAMES[name][0]
     pool = {game.teams[0].agents[0]: [learned(name), "random"]}
     settings = BRIEF | {"critic": "central", "opponents": pool}
     there, here = (
