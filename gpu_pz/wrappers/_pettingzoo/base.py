@@ -3,6 +3,7 @@
 import copy
 import functools
 from collections.abc import Callable, Mapping
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,8 @@ class PettingZooAdapter(Adapter):
     _unplayed_copy = False
     # The agents whose observations are anything but their rows.
     _converted: frozenset[str] = frozenset()
+    # The shapes of the actions that are a MultiBinary's, by agent.
+    _bits: Mapping[str, tuple[int, ...]] = MappingProxyType({})
 
     def __init__(
         self,
@@ -68,6 +71,11 @@ class PettingZooAdapter(Adapter):
         self._mask_sizes = (choices_of(batch).sum(axis=1) * has_mask).tolist()
         self._observation_lengths = [batch.flat_observation_space(a).shape[0] for a in batch.agents]
         self._converted = frozenset(a for a in batch.agents if not is_its_row(batch, a))
+        self._bits = {
+            agent: space.shape
+            for agent, space in self.action_spaces.items()
+            if isinstance(space, spaces.MultiBinary)
+        }
         self.observation_spaces = {
             agent: self._observation_space(agent, size)
             for agent, size in zip(batch.agents, self._mask_sizes, strict=True)
@@ -125,8 +133,8 @@ class PettingZooAdapter(Adapter):
         seen: spaces.Space[Any] = _own_copy(self.batch.observation_space(agent))
         if not (self._mask_is_observed and mask_size):
             return seen
-        if isinstance(actions := self.action_spaces[agent], spaces.MultiBinary):
-            mask = spaces.Box(0, 2, actions.shape, np.int8)
+        if agent in self._bits:
+            mask = spaces.Box(0, 2, self._bits[agent], np.int8)
         else:
             mask = spaces.Box(0, 1, (mask_size,), np.int8)
         return spaces.Dict({"observation": seen, "action_mask": mask})

@@ -7,7 +7,6 @@ from typing import Any, NoReturn
 
 import numpy as np
 import pettingzoo
-from gymnasium import spaces
 
 from gpu_pz import Env, Spec, TimeStep, make, to_numpy
 from gpu_pz.wrappers._pettingzoo.base import PettingZooAdapter
@@ -98,7 +97,8 @@ class BatchedParallelEnv(PettingZooAdapter, pettingzoo.ParallelEnv):
         for name, values in timestep.info.items():
             _add(infos, name, self._split(values))
         if timestep.final_obs is not None:
-            _add(infos, "final_obs", self._observations(timestep.final_obs))
+            rows = self._unpadded(timestep.final_obs, self._observation_lengths)
+            _add(infos, "final_obs", self._as_observations(rows) if self._converted else rows)
         if timestep.final_global_state is not None:
             _add(infos, "final_state", [timestep.final_global_state] * len(infos))
         return self._observe(timestep, infos), rewards, terminations, truncations, infos
@@ -140,42 +140,39 @@ class BatchedParallelEnv(PettingZooAdapter, pettingzoo.ParallelEnv):
         pairs = zip(lengths, self._split(values), strict=False)
         return [view if length == full else view[:, :length] for length, view in pairs]
 
-    def _observations(self, obs: Array) -> list[Any]:
-        rows = self._unpadded(obs, self._observation_lengths)
-        if not self._converted:
-            return rows
+    def _as_observations(self, rows: list[Array]) -> list[Any]:
         pairs = zip(self.possible_agents, rows, strict=True)
         return [self.batch.as_observation(agent, own) for agent, own in pairs]
 
     def _observe(self, timestep: TimeStep, infos: Infos) -> Batches:
         """Also adds what is known about the next decision to the infos."""
         self._latest = timestep
-        observations = self._observations(timestep.obs)
+        observations = self._unpadded(timestep.obs, self._observation_lengths)
+        if self._converted:
+            observations = self._as_observations(observations)
         spec = self.batch.spec
         if spec.agents_leave or spec.agents_wait:
             _add(infos, "alive", self._split(timestep.alive))
             _add(infos, "acting", self._split(timestep.acting))
         if timestep.action_mask is not None:
-            masks = self._unpadded(timestep.action_mask, self._mask_sizes)
-            for info, size, mask in zip(infos.values(), self._mask_sizes, masks, strict=True):
-                if size:
-                    info["action_mask"] = mask
-        if self._mask_is_observed:
-            self._add_masks(observations, infos)
+            self._add_masks(timestep.action_mask, observations, infos)
         if self._display.render_mode == "human":
             self.render()
         return dict(zip(self.possible_agents, observations, strict=True))
 
-    def _add_masks(self, observations: list[Any], infos: Infos) -> None:
+    def _add_masks(self, masks: Array, observations: list[Any], infos: Infos) -> None:
         int8 = self.batch.xp.int8
-        for index, (agent, info) in enumerate(infos.items()):
+        for index, mask in enumerate(self._unpadded(masks, self._mask_sizes)):
             if not self._mask_sizes[index]:
                 continue
-            mask = info["action_mask"].view(int8)
-            if isinstance(space := self.action_spaces[agent], spaces.MultiBinary):
-                with on_device(self.batch):
-                    mask = allowed_bits(mask).reshape(self.num_envs, *space.shape)
-            observations[index] = {"observation": observations[index], "action_mask": mask}
+            agent = self.possible_agents[index]
+            infos[agent]["action_mask"] = mask
+            if self._mask_is_observed:
+                seen = mask.view(int8)
+                if agent in self._bits:
+                    with on_device(self.batch):
+                        seen = allowed_bits(seen).reshape(self.num_envs, *self._bits[agent])
+                observations[index] = {"observation": observations[index], "action_mask": seen}
 
     def _stack(self, actions: Mapping[str, Array]) -> Array:
         """Keeps the actions' dtype, so that the kernel sees a fraction or a huge number."""

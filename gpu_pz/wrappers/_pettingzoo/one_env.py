@@ -5,7 +5,6 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import NDArray
 
 from gpu_pz import Env, Spec
@@ -126,8 +125,9 @@ class OneEnv(PettingZooAdapter):
         if agent in self._converted:
             observation = one_observation(self.batch, agent, observation)
         if self._mask_is_observed and len(mask := self._action_mask(self._index[agent])):
-            if isinstance(space := self.action_spaces[agent], spaces.MultiBinary):
-                return {"observation": observation, "action_mask": mask_for_sampling(mask, space)}
+            if agent in self._bits:
+                bits = mask_for_sampling(mask, self.action_spaces[agent])
+                return {"observation": observation, "action_mask": bits}
             return {"observation": observation, "action_mask": mask.astype(np.int8)}
         return observation
 
