@@ -13,6 +13,7 @@ from gymnasium.wrappers.utils import RunningMeanStd
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gpu_pz import Field, Spec, Team, to_numpy
+from gpu_pz.train import Trainer
 from gpu_pz.wrappers import (
     GpuVectorEnv,
     NormalizeObservation,
@@ -267,3 +268,14 @@ def test_copies_go_on_alike(clone, lamps):
         env.reset(seed=0)
         twin, actions = clone(env), env.action_space.sample()
         assert_equal(twin.step(actions)[0], env.step(actions)[0])
+
+
+def test_a_trained_policy_plays_each_kind_of_seat():
+    policy = Trainer(fair(), num_envs=4, device="cpu").policy
+    env = GpuVectorEnv(fair(), 64, team="guesser_1", opponents=policy, device="cpu")
+    env.reset(seed=0)
+    env.step(np.full(64, 2))
+    guesser, learner, thrower, ringer = heard(env).swapaxes(0, 1)
+    assert (set(guesser[:, 0]), set(learner[:, 0]), set(ringer.ravel())) == ({0, 1, 2}, {2}, {0, 1})
+    assert not guesser[:, 1:].any()
+    assert (thrower[:, :2] % 1).any(axis=0).all()
