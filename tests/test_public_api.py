@@ -57,7 +57,8 @@ Score(name, info=None, summed=False)
 Team(name, agents, observation_space, action_space)
 Field(shape=(), dtype=..., low=None, high=None, in_place=False, persistent=False)
 Param(value, low=None, high=None)
-testing.check_env(spec, reference=None, *, steps=100, seed=0, tolerance=1e-05, cuda=True)
+testing.check_env(spec, reference=None, *, steps=100, seed=0, tolerance=1e-05, cuda=True,
+    timeout=10.0)
 testing.compare(port, original, *, episodes=20, max_steps=1000, seed=0, tolerance=1e-05,
     policy=None, sync=None, sync_every_step=False, ignore=())
 Env.reset(self, *, seed=None, mask=None, options=None, out=None)

@@ -20,6 +20,27 @@ _ADVICE = "Set GPU_PZ_CACHE_DIR to a folder of your own that has room and is not
 def load_cached(folder: Path, recipe: str, build: Callable[[], bytes]) -> ctypes.CDLL:
     """The library that `recipe` stands for, from `build` if the cache does not have it."""
     key = _digest(recipe.encode())
+    code, refusal = _stored_or_built(folder, key, build)
+    if refusal:
+        trouble = f"Cannot write to the cache in {folder} ({refusal.strerror or refusal})"
+        return _load_elsewhere(code, trouble, "each process compiles anew")
+    path = _path(folder, key, code)
+    try:
+        return ctypes.CDLL(str(path))
+    except OSError as error:
+        trouble = f"Cannot load from the cache in {folder} ({_cause(error, path)})"
+        return _load_elsewhere(code, trouble, "each process loads a temporary copy")
+
+
+def cached_code(folder: Path, recipe: str, build: Callable[[], bytes]) -> bytes:
+    """The bytes of the library that `load_cached` would load."""
+    return _stored_or_built(folder, _digest(recipe.encode()), build)[0]
+
+
+def _stored_or_built(
+    folder: Path, key: str, build: Callable[[], bytes]
+) -> tuple[bytes, OSError | None]:
+    """With the reason, if it could not be stored."""
     if not (code := _stored(folder, key)):
         with _turn_to_build(folder, key):
             if not (code := _stored(folder, key)):
@@ -28,14 +49,8 @@ def load_cached(folder: Path, recipe: str, build: Callable[[], bytes]) -> ctypes
                     folder.mkdir(parents=True, exist_ok=True)
                     write_atomically(_path(folder, key, code), lambda file: file.write(code))
                 except OSError as error:
-                    trouble = f"Cannot write to the cache in {folder} ({error.strerror or error})"
-                    return _load_elsewhere(code, trouble, "each process compiles anew")
-    path = _path(folder, key, code)
-    try:
-        return ctypes.CDLL(str(path))
-    except OSError as error:
-        trouble = f"Cannot load from the cache in {folder} ({_cause(error, path)})"
-        return _load_elsewhere(code, trouble, "each process loads a temporary copy")
+                    return code, error
+    return code, None
 
 
 def cached_text(folder: Path, recipe: str, produce: Callable[[], str]) -> str:

@@ -11,11 +11,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpu_pz._backends.cache import cached_text, load_cached
+from gpu_pz._backends.cache import cached_code, cached_text, load_cached
 from gpu_pz._variables import cache_folder, chosen_compiler
 
 _FLAGS = (
@@ -34,6 +34,10 @@ _GCC_FLAGS = (
     *("-fschedule-insns", "-fsched-pressure"),
     # A second, narrower vector loop for the last few envs is not worth its time to compile.
     "--param=vect-epilogues-nomask=0",
+)
+_SUPPORT_FLAGS = (
+    *("-std=c++17", "-c", "-O2", "-fPIC", "-fno-exceptions", "-fno-stack-protector"),
+    *("-fno-omit-frame-pointer", "-fno-optimize-sibling-calls", "-fno-builtin"),
 )
 
 # g++ finds an unset local only while it optimises, and only in functions that it keeps. Its
@@ -115,26 +119,65 @@ def _processor() -> str:
     return " ".join([sys.platform, platform.machine(), *present])
 
 
+@dataclass(frozen=True)
+class Build:
+    """What makes one library.
+
+    Attributes:
+        quick: It gives the same results, compiles sooner and runs more slowly.
+        support: More source to link with it, which is compiled without `more_flags`.
+    """
+
+    source: str
+    quick: bool = False
+    more_flags: tuple[str, ...] = ()
+    support: str = ""
+
+    def load(self) -> ctypes.CDLL:
+        return _load(self, find_compiler(), cache_folder())
+
+    def code(self) -> bytes:
+        """Compiles it without loading it."""
+        return _code(self, find_compiler(), cache_folder())
+
+
 def load_library(source: str, quick: bool = False, more_flags: tuple[str, ...] = ()) -> ctypes.CDLL:
-    """A `quick` build gives the same results, compiles sooner and runs more slowly."""
-    return _load_library(source, find_compiler(), cache_folder(), quick, more_flags)
+    return Build(source, quick, more_flags).load()
 
 
 @functools.cache
-def _load_library(
-    source: str, compiler: Compiler, folder: Path, quick: bool, more_flags: tuple[str, ...]
-) -> ctypes.CDLL:
-    flags = [*_flags(quick), *more_flags]
-    recipe = "\n".join([source, compiler.identity, *flags, *_GCC_FLAGS, _processor()])
-    return load_cached(folder, recipe, functools.partial(_build, source, compiler, quick, flags))
+def _load(build: Build, compiler: Compiler, folder: Path) -> ctypes.CDLL:
+    if build.support:  # The parent of the process that loads it has compiled it.
+        return load_cached(folder, _recipe(build, compiler), lambda: _code(build, compiler, folder))
+    return load_cached(folder, _recipe(build, compiler), _builder(build, compiler))
 
 
-def _build(source: str, compiler: Compiler, quick: bool, flags: list[str]) -> bytes:
+@functools.lru_cache(8)
+def _code(build: Build, compiler: Compiler, folder: Path) -> bytes:
+    return cached_code(folder, _recipe(build, compiler), _builder(build, compiler))
+
+
+def _recipe(build: Build, compiler: Compiler) -> str:
+    flags = [*_flags(build.quick), *build.more_flags, *_GCC_FLAGS]
+    return "\n".join([build.source + build.support, compiler.identity, *flags, _processor()])
+
+
+def _builder(build: Build, compiler: Compiler) -> Callable[[], bytes]:
+    flags = [*_flags(build.quick), *build.more_flags]
+    return functools.partial(_build, build.source, compiler, build.quick, flags, build.support)
+
+
+def _build(
+    source: str, compiler: Compiler, quick: bool, flags: list[str], support: str = ""
+) -> bytes:
     with tempfile.TemporaryDirectory() as scratch:
-        built = Path(scratch, "gpu_pz.so")
-        compiler.run(
-            source, [*flags, *(_GCC_FLAGS if not quick and compiler.is_gcc() else ())], built
-        )
+        built, linked = Path(scratch, "gpu_pz.so"), Path(scratch, "support.o")
+        if not quick and compiler.is_gcc():
+            flags = [*flags, *_GCC_FLAGS]
+        if support:
+            compiler.run(support, _SUPPORT_FLAGS, linked)
+            flags = [*flags, str(linked)]
+        compiler.run(source, flags, built)
         return built.read_bytes()
 
 

@@ -1,15 +1,18 @@
 """The CPU backend: a native library, and the thread pool that all envs share."""
 
+import contextlib
 import ctypes
 import functools
 import os
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from gpu_pz._backends.backend import FAULT_WORDS, Backend
 from gpu_pz._backends.cgroups import cpu_limits
-from gpu_pz._backends.compiler import CompileError, load_library
+from gpu_pz._backends.compiler import Build, CompileError, load_library
+from gpu_pz._backends.sanitisers import sanitised
 from gpu_pz._codegen.program import KERNELS, Program
 from gpu_pz._codegen.rules import with_lines_shown
 from gpu_pz._codegen.schema import total_bytes
@@ -45,9 +48,18 @@ def _thread_count(program: Program, num_envs: int, asked: int | None) -> int:
     return max(1, min(asked or min(usable_cores(), worthwhile), tiles, MOST_THREADS))
 
 
-def _library(program: Program) -> ctypes.CDLL:
+def build_of(program: Program) -> Build:
+    """Of a debug variant. gdb can show the lines of any rules, and the locals of an author's."""
+    if program.variant.sanitisers is not None:
+        return sanitised(program.source, program.variant.sanitisers)
+    return Build(program.source, True, ("-g" if program.own_files else "-g1",))
+
+
+@contextlib.contextmanager
+def showing_lines(program: Program) -> Iterator[None]:
+    """Adds the lines of rules that are text to a compiler's errors."""
     try:
-        return load_library(program.source, quick=program.variant.debug)
+        yield
     except CompileError as error:
         raise CompileError(with_lines_shown(program.schema.spec, str(error))) from None
 
@@ -59,7 +71,11 @@ class CpuBackend(Backend):
         self, program: Program, arrays: Arrays, num_envs: int, num_threads: int | None
     ) -> None:
         self.arrays = arrays
-        library = _library(program)
+        with showing_lines(program):
+            debug = program.variant.debug
+            self.library = library = (
+                build_of(program).load() if debug else load_library(program.source)
+            )
         entries: list[Any] = [library.gpz_step, library.gpz_checked_step, library.gpz_sample]
         record = np.zeros(FAULT_WORDS + 1, np.int64)
         if program.messages.prints:

@@ -25,6 +25,7 @@ _RENAMED = {"engine/cast.cuh": "engine/players.cuh"}
 _INCLUDE = re.compile(r'\s*#\s*include\s*"([^"]+)"')
 _DEFINE = re.compile(r"\s*#\s*define\s+(\w*[A-Z]\w*)")
 _SWITCH = re.compile(r"^(#define GPZ_(?!PRINTS|ASSERTS)\w+) 1$", re.MULTILINE)
+_MARKER = re.compile(r'#line 1 (".*")$')
 _END_OF_RULES = "// The end of the rules."
 _ENGINES_MACROS = {"UNROLLED", "NOT_UNROLLED", "INDEPENDENT"}
 
@@ -38,12 +39,14 @@ class Variant:
         backwards: Run `each` from its last index to its first. CPU only.
         host_random: Draw from a NumPy generator. One env on the CPU only.
         launch_shape: Arguments for `choose_tiling`.
+        sanitisers: Those of a debug build for check_env's child process, which alone can run it.
     """
 
     debug: bool = field(default_factory=debugging)
     backwards: bool = False
     host_random: bool = False
     launch_shape: Mapping[str, int] = field(default_factory=dict)
+    sanitisers: tuple[str, ...] | None = None
 
 
 class Program:
@@ -52,6 +55,7 @@ class Program:
     Attributes:
         source: The whole program.
         own_files: The names of the author's files in it, as a compiler gives them.
+        rules_files: Those of the rules and all that they include, whoever wrote them.
         messages: Whether the rules use printf and assert.
     """
 
@@ -64,6 +68,7 @@ class Program:
         self.arguments = Arguments(self.schema)
         self._included: set[Path] = set()
         self.own_files: set[str] = set()
+        self.rules_files: set[str] = set()
         self.messages = Messages()
         lines = list(self._inline(KERNELS / "engine" / "kernel.cuh"))
         self.source = "\n".join([*self.messages.switches(), *lines, ""])
@@ -119,7 +124,10 @@ class Program:
         if name == "generated/rules":
             rules = list(self._rules())
             self.messages = Messages.of("\n".join(rules))
-            yield from _with_macros_confined(rules)
+            self.rules_files = {json.loads(m[1]) for line in rules if (m := _MARKER.match(line))}
+            confined = _with_macros_confined(rules)
+            traced = self.own_files or self.variant.sanitisers is not None
+            yield from _as_written(confined) if traced else confined
             yield _END_OF_RULES
         elif name.startswith("generated/"):
             yield f'#line 1 "<{name}>"'
@@ -140,6 +148,18 @@ def _with_macros_confined(rules: list[str]) -> list[str]:
     """
     names = {macro[1] for line in rules if (macro := _DEFINE.match(line))}
     return [*rules, *(f"#undef {name}" for name in sorted(names - _ENGINES_MACROS))]
+
+
+def _as_written(rules: list[str]) -> list[str]:
+    """In a debug build the rules keep their functions and locals, and the engine stays quick."""
+
+    def pragmas(of_clang: str, *of_gcc: str) -> list[str]:
+        gcc = (f"#pragma GCC {pragma}" for pragma in of_gcc)
+        clang = f"#pragma clang {of_clang}"
+        return ["#if GPZ_DEBUG && defined(__clang__)", clang, "#elif GPZ_DEBUG", *gcc, "#endif"]
+
+    before = pragmas("optimize off", "push_options", 'optimize("O0", "fp-contract=off")')
+    return [*before, *rules, *pragmas("optimize on", "pop_options")]
 
 
 def packaged_header(name: str) -> Path | None:

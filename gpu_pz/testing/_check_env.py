@@ -3,15 +3,21 @@
 Each check returns a complaint, or None if it has none.
 """
 
+import contextlib
+import dataclasses
+import io
+import math
 from collections.abc import Callable
 
 from gpu_pz._backends import nvrtc
 from gpu_pz._backends.devices import cuda_obstacle
+from gpu_pz._codegen.program import Program, Variant
 from gpu_pz._codegen.schema import Schema, total_bytes
 from gpu_pz._registry import spec_of
 from gpu_pz._spec import Spec
 from gpu_pz.options import real_number, whole_number
 from gpu_pz.testing._bounds import bounds_of, out_of_bounds
+from gpu_pz.testing._findings import RulesFault, sanitiser_obstacles
 from gpu_pz.testing._play import (
     Trial,
     first_true,
@@ -21,6 +27,9 @@ from gpu_pz.testing._play import (
     play_difference,
 )
 from gpu_pz.testing._reference import Reference, reference_difference
+from gpu_pz.testing._watch import Watch
+
+_Check = Callable[[Trial], str | None]
 
 # More than one tile of the CPU's, unless the outputs of so many would be slow to compare.
 _FEWEST_ENVS, _MOST_ENVS, _BYTES_A_FRAME = 3, 67, 2**18
@@ -32,18 +41,27 @@ def _advise(difference: str | None, advice: str) -> str | None:
     return difference and f"{difference} {advice}"
 
 
+def _in_a_child(check: _Check, echo: bool = False) -> _Check:
+    return lambda trial: trial.outcome(check, trial, echo=echo)
+
+
 def _bounds_and_writes(trial: Trial) -> str | None:
-    """Plays in debug mode. It comes first, since a bad index could crash any other build."""
-    env = trial.make(debug=True, backwards=True)
+    """Plays the sanitised build. It comes first, since it alone can say where a fault is."""
+    env = trial.make_sanitised()
     frames, bounds = trial.play(env), bounds_of(env)
     for step in range(trial.steps + 1):
-        try:
-            frame = next(frames)
-        except (IndexError, RuntimeError, ValueError) as error:
-            return f"{error} (noticed at step {step})."
+        frame = next(frames)
+        if step == 0:  # Once more, now that no state of zeros excuses anything.
+            with _unheard():
+                trial.call(0, env.reset, seed=trial.seed)
         if complaint := out_of_bounds(frame, bounds):
             return f"At step {step}, {complaint}"
     return None
+
+
+def _unheard() -> contextlib.AbstractContextManager[object]:
+    """What the rules print is shown for the first play alone."""
+    return contextlib.redirect_stdout(io.StringIO())
 
 
 def _leaving(trial: Trial) -> str | None:
@@ -81,7 +99,7 @@ def _batch_size(trial: Trial) -> str | None:
 def _pure_observation(trial: Trial) -> str | None:
     env = trial.make()
     for step, frame in enumerate(trial.play(env)):
-        again = frame_of(env, env.observe())
+        again = frame_of(env, trial.call(step, env.observe))
         lasting = {k: v for k, v in again.items() if k in _DECISION or k.startswith("state.")}
         if difference := frame_difference(frame, lasting):
             return (
@@ -93,11 +111,13 @@ def _pure_observation(trial: Trial) -> str | None:
 
 def _scratch_and_order(trial: Trial) -> str | None:
     """One build tries both. Another is compiled only to tell which is at fault."""
-    backwards = trial.make(debug=True, backwards=True)
-    difference = play_difference(trial.play(trial.make()), trial.play(backwards))
+    difference = trial.outcome(
+        lambda: play_difference(trial.play(trial.make()), trial.play(trial.make_sanitised()))
+    )
     if difference is None:
         return None
-    if unset := play_difference(trial.play(trial.make()), trial.play(trial.make(debug=True))):
+    plain, forwards = trial.play(trial.make()), trial.play(trial.make(debug=True))
+    if unset := trial.outcome(play_difference, plain, forwards):
         return f"{unset} It differs in debug mode, which spoils scratch. Look for {_UNSET}."
     return (
         f"{difference} It differs when `each` runs backwards: one index writes what another "
@@ -114,8 +134,9 @@ def _nvrtc_compiles(trial: Trial) -> str | None:
 
 
 def _gpu(trial: Trial) -> str | None:
-    on_gpu = trial.make(device="cuda")
-    difference = play_difference(trial.play(trial.make()), trial.play(on_gpu))
+    here = dataclasses.replace(trial, watch=Watch.shared())
+    with trial.streamed(trial.play(trial.make())) as on_cpu, _unheard():
+        difference = play_difference(on_cpu, here.play(here.make(device="cuda")))
     return _advise(difference, "The first value is the CPU's and the second the GPU's.")
 
 
@@ -127,8 +148,11 @@ def check_env(
     seed: int = 0,
     tolerance: float = 1e-5,
     cuda: bool = True,
+    timeout: float | None = 10.0,
 ) -> dict[str, str]:
     """Raises AssertionError, naming the step and field, at the first fault in an environment.
+
+    The rules run in a child process. For a fault in one of their lines, it names the file and line.
 
     Args:
         spec: A Spec, or a registered id.
@@ -138,6 +162,7 @@ def check_env(
         seed: The seed of that play.
         tolerance: How far a float may be from the reference's, relatively and absolutely.
         cuda: Whether to compile with NVRTC and run on a GPU, where they are present.
+        timeout: The seconds of CPU time after which one reset or step counts as endless, or None.
 
     Returns:
         For each check, "passed" or "skipped: " and the reason.
@@ -146,14 +171,20 @@ def check_env(
     tolerance = real_number("tolerance", tolerance, low=0)
     fitting = _BYTES_A_FRAME // total_bytes(Schema(spec).outputs().values())
     num_envs = min(max(fitting, _FEWEST_ENVS), _MOST_ENVS)
-    trial = Trial(spec, num_envs, whole_number("steps", steps, low=2), seed)
-    checks: dict[str, Callable[[Trial], str | None]] = {
-        "bounds and writes": _bounds_and_writes,
-        "leaving": _leaving,
-        "determinism": _determinism,
-        "outputs written": _outputs_written,
-        "batch size": _batch_size,
-        "pure observation": _pure_observation,
+    steps = whole_number("steps", steps, low=2)
+    seconds = math.inf if timeout is None else real_number("timeout", timeout, low=0)
+    sanitisers = sanitiser_obstacles()
+    usable = tuple(name for name, obstacle in sanitisers.items() if not obstacle)
+    sanitised = Program(spec, (), Variant(debug=True, backwards=True, sanitisers=usable))
+    trial = Trial(spec, num_envs, steps, seed, seconds, sanitised)
+    trial.compile()
+    checks: dict[str, _Check] = {
+        "bounds and writes": _in_a_child(_bounds_and_writes, echo=True),
+        "leaving": _in_a_child(_leaving),
+        "determinism": _in_a_child(_determinism),
+        "outputs written": _in_a_child(_outputs_written),
+        "batch size": _in_a_child(_batch_size),
+        "pure observation": _in_a_child(_pure_observation),
         "scratch and order": _scratch_and_order,
         "reference": lambda _: reference and reference_difference(trial, reference, tolerance),
         "NVRTC": _nvrtc_compiles,
@@ -165,10 +196,12 @@ def check_env(
         obstacles["GPU"] = cuda_obstacle()
     else:
         obstacles |= dict.fromkeys(("NVRTC", "GPU"), "cuda is False.")
-    report = {}
     for name, check in checks.items():
-        obstacle = obstacles.get(name)
-        if not obstacle and (complaint := check(trial)):
-            raise AssertionError(f"{spec.name} fails the check {name!r}. {complaint}")
-        report[name] = f"skipped: {obstacle}" if obstacle else "passed"
-    return report
+        try:
+            failed, complaint = name, None if obstacles.get(name) else check(trial)
+        except RulesFault as fault:
+            failed, complaint = fault.check or name, str(fault)
+        if complaint:
+            raise AssertionError(f"{spec.name} fails the check {failed!r}. {complaint}")
+    outcomes = {**sanitisers, **dict.fromkeys(checks), **obstacles}
+    return {name: f"skipped: {why}" if why else "passed" for name, why in outcomes.items()}

@@ -1,6 +1,6 @@
 """Compares the rules with a plain Python version of the game, one step at a time."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,12 +15,25 @@ Reference = Callable[[dict[str, Any], NDArray[Any]], Mapping[str, Any]]
 
 _NUM_ENVS = 4
 
+_Values = dict[str, NDArray[Any]]
 
-def _world(env: Env, index: int) -> dict[str, Any]:
+
+def _steps(trial: Trial, make: Callable[..., Env]) -> Iterator[tuple[list[_Values], Any, _Values]]:
+    """Each env's fields before a step, the actions, and the results."""
+    env = make(num_envs=_NUM_ENVS, autoreset="disabled", final_obs=False)
+    trial.first_reset(env)
+    for step in range(1, trial.steps + 1):
+        before = [env._runner().storage.read_world(index) for index in range(_NUM_ENVS)]
+        actions = trial.call(step, env.sample_actions)
+        timestep = trial.call(step, env.step, actions)
+        yield before, actions, {**flatten(timestep), **env.state}
+        trial.call(step, env.reset, mask=timestep.done)
+
+
+def _world(values: _Values, tables: _Values) -> dict[str, Any]:
     """Copies of what the rules can read as `step` begins."""
-    values = env._runner().storage.read_world(index)
     values["steps"] += 1
-    values.update((name, table.copy()) for name, table in env._schema.tables.items())
+    values.update((name, table.copy()) for name, table in tables.items())
     return {name: value if value.ndim else value.item() for name, value in values.items()}
 
 
@@ -42,20 +55,23 @@ def _difference(
 
 def reference_difference(trial: Trial, reference: Reference, tolerance: float) -> str | None:
     """Both sides start each step from the rules' state, so rounding errors never build up."""
-    env = trial.make(num_envs=_NUM_ENVS, autoreset="disabled", final_obs=False)
-    env.reset(seed=trial.seed)
-    for step in range(1, trial.steps + 1):
-        worlds = [_world(env, index) for index in range(_NUM_ENVS)]
-        actions = env.sample_actions()
-        timestep = env.step(actions)
-        results = {**flatten(timestep), **env.state}
-        for index, world in enumerate(worlds):
-            expected = reference(world, actions[index].copy())
-            if not isinstance(expected, Mapping) or not expected:
-                raise TypeError(f"A reference must return fields by name, not {expected!r}")
-            for name, given in expected.items():
-                found = results[one_of("field from the reference:", name, results)][index]
-                if difference := _difference(name, found, given, index, tolerance):
+    # Its episodes are longer than the other checks', so the sanitisers have not seen them yet.
+    trial.outcome(lambda: sum(1 for _ in _steps(trial, trial.make_sanitised)))
+    tables = trial.sanitised.schema.tables
+    with trial.streamed(_steps(trial, trial.make)) as steps:
+        for step, (before, actions, results) in enumerate(steps, start=1):
+            for index, values in enumerate(before):
+                expected = reference(_world(values, tables), actions[index].copy())
+                if difference := _first_difference(expected, results, index, tolerance):
                     return f"At step {step}, {difference}. Actions: {actions[index].tolist()}."
-        env.reset(mask=timestep.done)
+    return None
+
+
+def _first_difference(expected: Any, results: _Values, index: int, tolerance: float) -> str | None:
+    if not isinstance(expected, Mapping) or not expected:
+        raise TypeError(f"A reference must return fields by name, not {expected!r}")
+    for name, given in expected.items():
+        found = results[one_of("field from the reference:", name, results)][index]
+        if difference := _difference(name, found, given, index, tolerance):
+            return difference
     return None

@@ -13,6 +13,7 @@ namespace gpz {
 #include "mixed_numbers.cuh"
 #include "functions.cuh"
 #include "rotations.cuh"
+#include "gdb.cuh"
 #include "random.cuh"
 #include "draws.cuh"
 #include "generated/layout"
