@@ -178,10 +178,13 @@ def test_no_child_outlives_its_parent(number):
         check(fatal("SPINS"), timeout=None)
     """
     parent = start_python(code, PYTHONWARNINGS="ignore")
-    child = psutil.Process(int(parent.stdout.readline()))
-    os.kill(parent.pid, number)
-    # The pipe closes only when both have gone.
-    output, _ = parent.communicate(timeout=60)
+    try:
+        child = psutil.Process(int(parent.stdout.readline()))
+        os.kill(parent.pid, number)
+        # The pipe closes only when both have gone.
+        output, _ = parent.communicate(timeout=60)
+    finally:
+        parent.kill()
     assert ("KeyboardInterrupt" in output) == (number == signal.SIGINT)
     assert number == signal.SIGKILL or not child.is_running()
 
