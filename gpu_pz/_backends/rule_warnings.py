@@ -20,11 +20,12 @@ _WANTED = {
     *("uninitialized", "maybe-uninitialized", "sometimes-uninitialized", "init-self"),
     *("parentheses", "unused-value", "unused-comparison", "empty-body", "infinite-recursion"),
     *("sequence-point", "unsequenced", "return-local-addr", "return-stack-address"),
+    "deprecated-declarations",
 }
 # g++ files advice on correct expressions, such as `a && b || c`, under the same option as these.
 _WANTED_PARENTHESES = re.compile(r"assignment|comparisons like|chained comparison")
-# NVRTC's numbers for: used before it is set, "=" for "==", and an expression with no effect.
-_WANTED_OF_NVRTC = ("549", "187", "174")
+# NVRTC's numbers for: used before it is set, "=" for "==", no effect, and deprecated.
+_WANTED_OF_NVRTC = ("549", "187", "174", "1444")
 
 _WARNING = re.compile(r"(.+?):(\d+):(?:\d+:)? warning: (.*) \[-W([\w-]+)=?\]")
 _DECLARED = re.compile(r"(.+?):(\d+):(?:\d+:)? note: .*declared here")

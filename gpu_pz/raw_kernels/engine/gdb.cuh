@@ -1,6 +1,9 @@
 // Has gdb print a field as its elements, which do not lie side by side.
 
 #if GPZ_DEBUG && defined(__ELF__) && !defined(__CUDACC__)
+#if __has_attribute(retain) && defined(__clang__)
+__attribute__((retain))  // Or zig's linker drops it.
+#endif
 __attribute__((used, section(".debug_gdb_scripts"))) static const char GDB_SCRIPT[] =
     "\4gpu_pz-fields\n"
     R"(
