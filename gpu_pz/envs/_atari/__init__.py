@@ -1,0 +1,1 @@
+"""The parts of the Atari games that run on the host."""

@@ -1,0 +1,180 @@
+"""Each game's score, lives and end, in the language that formulas.py describes.
+
+They were found by setting RAM in ale-py 0.12.1 and watching what it reports, so they keep its
+oddities. A game has no lives once it is over.
+"""
+
+import re
+import textwrap
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpu_pz.envs._atari.formulas import TALLY_SIZE, tabulate
+
+__all__ = ["SCORED", "TALLY_SIZE", "scoring_table"]
+
+_GAMES = """
+alien
+    score = 10 * decimal(0 if d == 0x80 else d >> 3 for d in (x83, x85, x87, x89, x8B))
+    lives = xC0 & 15; over = lives == 0
+amidar
+    score = bcd(xDB, xDA, xD9); lives = xD6 & 15; over = xD6 == 0x80
+assault
+    score = bcd(x80, x81, x82); lives = xE5; over = lives == 0
+asterix
+    score = bcd(xDE, xDF, xE0); lives = xD3 & 15; over = lives == 1 and xC7 == 1
+asteroids
+    score = 10 * bcd(xBD, xBE); lives = xBC >> 4; over = lives == 0
+    if reward < 0: reward = reward + 100_000
+atlantis
+    lives = xF1; over = lives == 255
+    if not over: score = bcd(xA1, xA3, xA2) * 100
+bank_heist
+    score = bcd(xD8, xD9, xDA); lives = xD5; over = lives == 0 and xCE == 1
+battle_zone
+    score = digits(x9E >> 4, x9E, x9D >> 4) * 1000; lives = xBA & 15; over = lives == 0
+beam_rider
+    score = bcd(x8B, x8A, x89); over = x85 == 255
+    if x85 + 2 != lives or x8C == 1: lives = x85 + 1
+berzerk
+    score = bcd(xDD, xDE, xDF); lives = xDA + 1; over = xDA == 255
+bowling
+    score = bcd(xA6, xA1); over = xA4 > 0x10
+boxing
+    mine = 100 if x92 == 0xC0 else bcd(x92); theirs = 100 if x93 == 0xC0 else bcd(x93)
+    score = mine - theirs; over = mine == 100 or theirs == 100 or x90 >> 4 == 0 and x91 == 0
+breakout
+    score = bcd(xCC & 15, xCD); lives = xB9; began = began or lives == 5
+    over = began and lives == 0
+centipede
+    score = bcd(xF4, xF5, xF6); reward = max(reward, 0)
+    lives = (xED >> 4 & 7) + 1; over = xA6 & 0x40
+chopper_command
+    score = bcd(xEC, xEE) * 100; lives = xE4 & 15
+    began = began or xC2 & 1; over = began and lives == 0
+crazy_climber
+    score = 100 * decimal(d for d in (x85, x84, x83, x82)); reward = max(reward, 0)
+    lives = xAA; over = lives == 0
+defender
+    score = digits(xA1, xA0, x9F, x9E, x9D, x9C); lives = xC2; over = lives == 0
+demon_attack
+    score = 0 if x81 == 0xAB and x83 == 0xCD and x85 == 0xEA else bcd(x81, x83, x85)
+    lives = xF2 + 1; over = xF2 == 0 and xF1 == 0xBD
+double_dunk
+    score = bcd(xF6) - bcd(xF7); over = max(bcd(xF6), bcd(xF7)) >= 24 and xFE == 0xE7
+enduro
+    score = 0 if xAD == 0 else 300 * xAD - 100 - bcd(xAC, xAB); over = xAF == 255
+fishing_derby
+    score = bcd(xBD) - bcd(xBE); over = xBD == 0x99 or xBE == 0x99
+freeway
+    score = bcd(xE7); reward = min(max(reward, 0), 1); over = x96 == 1
+frostbite
+    score = bcd(xC8, xC9, xCA); lives = (xCC & 15) + 1; over = lives == 1 and xF1 & 0x80
+gopher
+    score = bcd(xB0, xB1, xB2); lives = (xB4 & 1) + (xB4 >> 1 & 1) + (xB4 >> 2 & 1)
+    over = lives == 0
+gravitar
+    score = bcd(x87, x88, x89); lives = x84 + 1 if x81 else 6; over = x81 == 1
+hero
+    score = bcd(xB7, xB8, xB9); lives = xB3; over = lives == 0
+ice_hockey
+    score = bcd(x8A) - bcd(x8B); reward = min(reward, 1); over = x86 == 0 and x87 == 0
+jamesbond
+    score = bcd(xDE, xDD, xDC); lives = (x86 & 15) + 1; over = lives == 1 and x8C == 0x68
+kangaroo
+    score = bcd(xA7, xA8) * 100; lives = (xAD & 7) + 1; over = xAD == 255
+krull
+    score = bcd(x9C, x9D, x9E); lives = (x9F & 7) + 1
+    over = x9F == 0 and xA2 == 3 and x80 == 0x80
+kung_fu_master
+    score = bcd(x98, x99, x9A); lives = (x9D & 7) + 1; over = x9D == 255
+montezuma_revenge
+    score = bcd(x93, x94, x95); lives = (xBA & 7) + 1; over = xBA == 0 and xFE == 0x60
+ms_pacman
+    score = bcd(xFA, xF9, xF8); lives = (xFB & 7) + 1; over = xFB & 15 == 0 and xA7 == 0x53
+name_this_game
+    score = bcd(xC4, xC5, xC6); lives = xC7 & 7; over = lives == 0
+phoenix
+    score = bcd(xC9, xC8, xC7 & 0xF0); lives = xCB & 7; over = xCC == 0x80
+pitfall
+    score = bcd(xD5, xD6, xD7); lives = 3 if x80 >> 4 == 10 else 2 if x80 >> 4 == 8 else 1
+    over = x80 >> 4 == 0 and x9E
+pong
+    score = x8E - x8D; over = x8D == 21 or x8E == 21
+private_eye
+    score = bcd(xC8, xC9, xCA); over = xC2 > 1
+qbert
+    over = x88 == 0xFE or x88 == 2 and last == 255
+    if (last - 1) & 255 == x88: lives = lives - 1
+    last = x88
+    if not over: score = bcd(xD9, xDA, xDB)
+riverraid
+    score = decimal(d >> 3 if d & 7 == 0 and d < 80 else 0 for d in (xCD, xCF, xD1, xD3, xD5, xD7))
+    lives = 4 if xC0 == 0x58 else 1 if xC0 == 0x59 else (xC0 >> 3) + 1
+    over = xC0 == 0x58 and last == 0x59; last = xC0
+road_runner
+    score = digits(xCC, xCB, xCA, xC9) * 100; lives = (xC4 & 7) + 1
+    over = lives == 1 and (xB9 or xBD)
+robotank
+    score = 12 * xB6 + xB5; lives = (xA8 & 15) + 1; over = xA8 == 0 and xB4 == 255
+seaquest
+    score = bcd(xB8, xB9, xBA); lives = xBB + 1; over = xA3
+skiing
+    score = -(xE8 * 6000 + bcd(xE9, xEA)); over = x91 == 255
+solaris
+    score = bcd(xDE, xDD, xDC) * 10; lives = xD9 & 15; over = xD9 == 0
+space_invaders
+    score = bcd(xE6, xE8); lives = xC9; over = lives == 0 or x98 & 0x80
+    if reward < 0: reward = reward + 10_000
+star_gunner
+    score = digits(x86, x85, x84, x83) * 100; began = began or x87 == 5
+    lives = x87 & 15 if began else 5; over = x87 == 0
+surround
+    score = bcd(xF7) - bcd(xF6); lives = 1; over = bcd(xF6) == 10 or bcd(xF7) == 10
+tennis
+    points = xC5 - xC6; games = xC7 - xC8
+    reward = games - last_games if games != last_games else points - last_points
+    last_games = games; last_points = points
+    over = xC7 >= 6 and games >= 2 or xC8 >= 6 and games <= -2 or xC7 == 7 or xC8 == 7
+time_pilot
+    score = bcd(x8F, x8D) * 100; over = xA0
+    if x80 & 15 == 2: lives = (x8B & 7) + 1
+tutankham
+    score = bcd(x9A, x9C); lives = x9E & 3; over = x9E == 0 and x81 != 0x84
+up_n_down
+    score = bcd(x80, x81, x82); lives = (x86 & 15) + 1; over = lives == 1 and x94 > 0x40
+venture
+    score = bcd(xC7, xC8) * 100; lives = (xC6 & 7) + 1
+    over = xC6 == 0 and xCD == 255 and xBF & 0x80
+video_pinball
+    score = bcd(xB4, xB2, xB0); lives = 4 + (xA8 & 1) - (x99 & 7); over = xAF & 1
+wizard_of_wor
+    shown = bcd(x88, x86); score = 100 * (shown - 8000 if shown >= 8000 else shown)
+    over = x8D & 15 == 0 and xF4 == 0xF8
+    if xD7 & 1 == 0: lives = x8D & 15
+yars_revenge
+    score = bcd(xE0, xE1, xE2); lives = x9E >> 4; over = lives == 0
+zaxxon
+    score = bcd(xE8, xE9) * 100; lives = xEA & 7; over = lives == 0
+"""
+
+# What clearing the score sets to other than 0, where a frame can show it.
+_AT_FIRST: dict[str, dict[str, int]] = {
+    "beam_rider": {"lives": 3},
+    "qbert": {"lives": 4, "last": 2},
+    "time_pilot": {"lives": 5},
+    "wizard_of_wor": {"lives": 3},
+}
+
+_FORMULAS = {
+    game: textwrap.dedent(formulas)
+    for game, formulas in re.findall(r"^(\w+)\n((?: .*\n)+)", _GAMES, re.MULTILINE)
+}
+
+SCORED = frozenset(_FORMULAS)
+
+
+def scoring_table(game: str, mode: int) -> NDArray[np.int32]:
+    """What scoring.cuh reads as `w.scoring`. Its shape is the same for every game."""
+    return tabulate(_FORMULAS[game], _AT_FIRST.get(game, {}), mode)

@@ -1,0 +1,113 @@
+// A game's reward, lives and end, worked out from its RAM as ale-py reports them.
+//
+// The game is data: w.scoring holds its formulas from envs/_atari/scoring.py, as rows that each
+// combine the value in hand with one operand. What they remember is in w.tally.
+//
+// A reset calls clear_score, and then score_frame after EVERY frame that it goes on to play: mode
+// selection, the holds of RESET and the starting actions. Their rewards are dropped, and they are
+// all played and scored even if game_over is true meanwhile. Outside a reset, no frame is played
+// once game_over is true.
+
+#pragma once
+
+namespace formulas {
+
+enum Tally { REWARD, SCORE, LIVES, OVER };
+enum Column { OPERATION, SOURCE, OPERAND };
+
+// These two are in the order of formulas.py's.
+enum class From { NUMBER, RAM, TALLY, SAVED };
+// clang-format off
+enum class Do {
+  STOP, LOAD, SAVE, STORE, SCORE, SKIP, SKIP_IF, SKIP_UNLESS,
+  ADD, SUBTRACT, MULTIPLY, DIVIDE, REMAINDER, MASK, SHIFT, MIN, MAX,
+  EQUAL, UNEQUAL, LESS, AT_MOST, GREATER, AT_LEAST, BCD, DIGIT
+};
+// clang-format on
+
+constexpr int BLANK_DIGIT = 10;
+
+// Left operands that wait for their right ones. An array would put them in local memory.
+class Saved {
+  int newest = 0, middle = 0, oldest = 0;
+
+ public:
+  void push(int value) {
+    oldest = middle;
+    middle = newest;
+    newest = value;
+  }
+
+  int pop() {
+    const int value = newest;
+    newest = middle;
+    middle = oldest;
+    return value;
+  }
+};
+
+void work_out(World& w) {
+  Saved saved;
+  int value = 0;
+  for (int row = w.tally.size();; ++row) {
+    int operand = w.scoring[row][OPERAND];
+    const From source = From(w.scoring[row][SOURCE]);
+    if (source == From::RAM) {
+      operand = w.ram[operand];
+    } else if (source == From::TALLY) {
+      operand = w.tally[operand];
+    } else if (source == From::SAVED) {
+      operand = value;
+      value = saved.pop();
+    }
+    // clang-format off
+    switch (Do(w.scoring[row][OPERATION])) {
+      case Do::STOP:        return;
+      case Do::LOAD:        value = operand; break;
+      case Do::SAVE:        saved.push(value); break;
+      case Do::STORE:       w.tally[operand] = value; break;
+      case Do::SCORE:       w.tally[REWARD] = value - w.tally[SCORE]; w.tally[SCORE] = value; break;
+      case Do::SKIP:        row += operand; break;
+      case Do::SKIP_IF:     row += value ? operand : 0; break;
+      case Do::SKIP_UNLESS: row += value ? 0 : operand; break;
+      case Do::ADD:         value += operand; break;
+      case Do::SUBTRACT:    value -= operand; break;
+      case Do::MULTIPLY:    value *= operand; break;
+      case Do::DIVIDE:      value /= operand; break;
+      case Do::REMAINDER:   value %= operand; break;
+      case Do::MASK:        value &= operand; break;
+      case Do::SHIFT:       value >>= operand; break;
+      case Do::MIN:         value = min(value, operand); break;
+      case Do::MAX:         value = max(value, operand); break;
+      case Do::EQUAL:       value = value == operand; break;
+      case Do::UNEQUAL:     value = value != operand; break;
+      case Do::LESS:        value = value < operand; break;
+      case Do::AT_MOST:     value = value <= operand; break;
+      case Do::GREATER:     value = value > operand; break;
+      case Do::AT_LEAST:    value = value >= operand; break;
+      case Do::BCD:         value = 100 * value + 10 * (operand >> 4) + (operand & 15); break;
+      case Do::DIGIT:       operand &= 15;
+                            value = 10 * value + (operand == BLANK_DIGIT ? 0 : operand); break;
+    }
+    // clang-format on
+  }
+}
+
+}  // namespace formulas
+
+void clear_score(World& w) {
+  for (int slot = 0; slot < w.tally.size(); ++slot) {
+    w.tally[slot] = w.scoring[slot][formulas::OPERAND];
+  }
+}
+
+// Returns the reward for the frame that has just been played.
+int score_frame(World& w) {
+  w.tally[formulas::REWARD] = 0;
+  formulas::work_out(w);
+  return w.tally[formulas::REWARD];
+}
+
+bool game_over(const World& w) { return w.tally[formulas::OVER] != 0; }
+
+int lives(const World& w) { return game_over(w) ? 0 : w.tally[formulas::LIVES]; }
