@@ -1,6 +1,8 @@
 """Rules that were written against release 0.1.0 build, and mean what they did."""
 
 import dataclasses
+import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +11,13 @@ from gymnasium import spaces
 import gpu_pz
 from gpu_pz import Spec, Team
 from gpu_pz._backends import nvrtc
-from gpu_pz._codegen.program import Program
+from gpu_pz._backends.rule_warnings import warn_about_rules
+from gpu_pz._codegen.program import Program, Variant
+from gpu_pz._make import make_variant
+from tests.authoring.texts import COMPILERS, use_compiler
+from tests.helpers import make
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(nothing is copied):UserWarning")
 
 OWN_NAMES = """
 #define UNIT 0.5f
@@ -156,3 +164,65 @@ def test_the_rules_own_maths_means_what_it_did(kind, tmp_path):
     assert gpu_pz.make(spec, device="cpu").reset().obs.ravel().tolist() == expected
     if nvrtc.version():
         assert "gpz_step" in nvrtc.compile_source(Program(spec).source).kernels
+
+
+VIEWS = Path(__file__).with_name("released_views.cuh")
+# In the release, arrays of one shape had one type in all but the first.
+LAYOUTS = {
+    "lanes": {},
+    "cooperative": {"cooperative": True},
+    "past 3 KB": {"scratch": {"spare": gpu_pz.Field((1000,))}},
+}
+
+
+def moving_views(layout="lanes"):
+    team = Team("team", ["a", "b"], spaces.Box(0, 99, (2, 2)), spaces.Discrete(2))
+    shapes = {"a": (2,), "b": (2,), "rows": (3, 2), "found": (4,)}
+    state = {name: gpu_pz.Field(shape) for name, shape in shapes.items()}
+    spec = Spec(name="views", rules=VIEWS, teams=[team], state=state, **LAYOUTS[layout])
+    if not spec.cooperative:
+        return spec
+    serial = VIEWS.read_text().replace("reset(", "start(").replace("step(", "play(")
+    rules = """
+        void reset(World& w) { w.once([&] { start(w); }); }
+        bool step(World& w) { w.once([&] { play(w); }); return false; }
+    """
+    return dataclasses.replace(spec, rules=serial + rules)
+
+
+def assert_views_move(env):
+    env.reset(seed=0)
+    ts, state = env.step(np.zeros((env.num_envs, 2), np.int32)), env.snapshot()
+    for i in range(env.num_envs):
+        assert (state["a"][i].tolist(), state["b"][i].tolist()) == ([1, 2], [3, 4])
+        assert state["rows"][i].ravel().tolist() == [10, 11, 12, 13, 14, 15]
+        assert state["found"][i].tolist() == [15, 3 if i % 2 else 1, 13, 6]
+    assert (ts.reward == [0, 7]).all()
+    assert (ts.obs == [[12, 0], [0, 13]]).all()
+
+
+@pytest.mark.parametrize(
+    "layout", [pytest.param(k, marks=[pytest.mark.thorough] * (k != "lanes")) for k in LAYOUTS]
+)
+def test_a_variable_that_is_assigned_a_view_moves_and_writes_nothing(layout, device):
+    assert_views_move(make(moving_views(layout), 70, device))
+
+
+@pytest.mark.thorough
+def test_it_moves_in_the_other_builds_too():
+    assert_views_move(make_variant(Variant(debug=True), moving_views(), 3, device="cpu"))
+    assert_views_move(make_variant(Variant(host_random=True), moving_views(), 1, device="cpu"))
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_each_move_draws_a_warning_at_its_line(monkeypatch, compiler):
+    use_compiler(monkeypatch, compiler)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        warn_about_rules(Program(moving_views()))
+    lines = enumerate(VIEWS.read_text().split("\n"), start=1)
+    expected = {(str(VIEWS), number) for number, line in lines if line.endswith("// Moves.")}
+    assert {(warning.filename, warning.lineno) for warning in caught} == expected
+    said = [str(warning.message) for warning in caught]
+    assert sum("write `row = copy(other)`" in text for text in said) == len(said) - 1
+    assert "this array is read-only, so nothing is copied: it now views the other one" in said

@@ -181,17 +181,22 @@ def _build(
         return built.read_bytes()
 
 
-def diagnostics(source: str) -> str:
-    """What the compiler says of a source, with its warnings on and in English."""
-    return _diagnostics(source, find_compiler(), cache_folder())
+def diagnostics(source: str, folding: bool = False) -> str:
+    """What the compiler says of a source, with its warnings on and in English.
+
+    With `folding` it propagates constants, and so finds fewer unset locals.
+    """
+    return _diagnostics(source, find_compiler(), cache_folder(), folding)
 
 
 @functools.cache
-def _diagnostics(source: str, compiler: Compiler, folder: Path) -> str:
+def _diagnostics(source: str, compiler: Compiler, folder: Path, folding: bool) -> str:
+    of_gcc = () if folding else _GCC_WARNING_FLAGS
+
     def ask() -> str:
-        flags = [*_WARNING_FLAGS, *(_GCC_WARNING_FLAGS if compiler.is_gcc() else ())]
+        flags = [*_WARNING_FLAGS, *(of_gcc if compiler.is_gcc() else ())]
         with tempfile.TemporaryDirectory() as scratch:
             return compiler.run(source, flags, Path(scratch, "gpu_pz.o"), LC_ALL="C")
 
-    recipe = "\n".join([source, compiler.identity, *_WARNING_FLAGS, *_GCC_WARNING_FLAGS])
+    recipe = "\n".join([source, compiler.identity, *_WARNING_FLAGS, *of_gcc])
     return cached_text(folder, recipe, ask)

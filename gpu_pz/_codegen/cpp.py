@@ -21,10 +21,14 @@ class Members:
         self.declarations: list[str] = []
         self.initialisers: list[str] = []
 
-    def add(self, name: str, element: str, field: Field, start: str, pitch: str) -> None:
+    def add(
+        self, name: str, element: str, field: Field, start: str, pitch: str, traits: str
+    ) -> None:
         if field.shape:
-            self.declarations.append(f"{array_type(element, pitch, field)} {name};")
-            self.initialisers.append(f'{name}({start}, {{"{name}", {self._fault}}})')
+            # Or assigning one table to another would move the member.
+            const = "const " * element.startswith("const ")
+            self.declarations.append(f"{const}{array_type(element, pitch, field)} {name};")
+            self.initialisers.append(f'{name}({start}, {{"{name}", {self._fault}}}, {traits})')
         else:
             self.declarations.append(f"{element}& {name};")
             self.initialisers.append(f"{name}(*({start}))")

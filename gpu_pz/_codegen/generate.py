@@ -161,9 +161,9 @@ def world(schema: Schema, tiling: Tiling) -> list[str]:
     members.initialisers.append("WorldBase(g, lane, company)")
 
     def expose(name: str, field: Field, start: str, pitch: str, writable: bool) -> None:
-        members.add(
-            name, ("" if writable else "const ") + C_TYPES[field.dtype], field, start, pitch
-        )
+        element = ("" if writable else "const ") + C_TYPES[field.dtype]
+        typed, spacing = ("1", pitch) if tiling.env_major else (pitch, "1")
+        members.add(name, element, field, start, typed, f"gpz::field_traits({spacing})")
 
     spec, own = schema.spec, lane_fields(schema, tiling.in_place)
     for name in ("action", "steps", "reward"):

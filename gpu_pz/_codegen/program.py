@@ -74,10 +74,14 @@ class Program:
         self.source = "\n".join([*self.messages.switches(), *lines, ""])
 
     @property
+    def plain_source(self) -> str:
+        """Alike for every variant."""
+        return _SWITCH.sub(r"\1 0", self.source)
+
+    @property
     def rules_alone(self) -> str:
-        """The source as far as the end of the rules, alike for every variant."""
-        head = self.source[: self.source.rindex(_END_OF_RULES)]
-        return _SWITCH.sub(r"\1 0", head) + "}}}\n"
+        """The plain source as far as the end of the rules."""
+        return self.plain_source.rpartition(_END_OF_RULES)[0] + "}}}\n"
 
     def _generated(self, part: str) -> list[str]:
         schema = self.schema

@@ -5,6 +5,7 @@ import pytest
 
 from gpu_pz._backends import nvrtc
 from gpu_pz._codegen.program import Program
+from tests import test_released_rules
 from tests.cuda.tools import step_work
 from tests.cuda.tools.worker import on_emulator
 from tests.engine import test_arrays, test_draws, test_functions, test_rotations
@@ -39,6 +40,20 @@ def test_both_devices_give_the_same_bits(driver, as_ptx):
     assert_same(functions("cuda"), functions("cpu"))
     assert_same(draws("cuda"), draws("cpu"))
     assert_same(test_rotations.operate(100, "cuda"), test_rotations.operate(100, "cpu"))
+
+
+@pytest.mark.parametrize("layout", test_released_rules.LAYOUTS)
+@on_emulator
+def test_views_move_as_on_the_cpu(driver, layout):
+    test_released_rules.assert_views_move(
+        make(test_released_rules.moving_views(layout), 70, "cuda")
+    )
+
+
+@on_emulator
+def test_arrays_on_chip_and_in_place_are_alike(driver):
+    env = make(test_arrays.alike(in_place=True), 70, "cuda", global_state=True)
+    test_arrays.assert_like_arrays_are_copied(env)
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ void assign_in_every_way(World& w) {
   (w.env_index % 2 ? w.out[7] : w.out[8]) = w.grid[0];
   w.out[9].fill(4);
   auto view = w.out[10];
-  view = w.grid[2];
+  view = copy(w.grid[2]);
 }
 
 void keep_copies(World& w) {

@@ -10,7 +10,8 @@ from gymnasium import spaces
 from gpu_pz import Field, Spec, Team
 from gpu_pz._backends import nvrtc
 from gpu_pz._backends.compiler import CompileError
-from gpu_pz._codegen.program import Program
+from gpu_pz._codegen.program import Program, Variant
+from gpu_pz._make import make_variant
 from tests.helpers import make
 
 ARRAYS = Spec(
@@ -64,6 +65,80 @@ def test_a_debug_build_agrees_and_checks_the_indices_of_a_copy(debug_build):
         env.step(np.ones((1, 1), np.int32))
 
 
+ALIKE = """
+void reset(World& w) {
+  w.pos = {1, 2};
+  auto& same = w.prev;
+  same = w.pos;
+  for (auto& row : w.grid) row = w.pos;
+  auto second = w.grid[1];
+  second = w.table;
+  auto third = w.grid[2];
+  third = {7, 8};
+  auto first = w.grid[0];
+  first[0] = 9;
+  auto spare = copy(w.grid);
+  auto prev = w.prev;
+  prev = spare[0];
+  auto held = spare[2];
+  held = w.pos;
+  w.pos = spare[2];
+  %s
+}
+bool step(World& w) {
+  w.reward = w.prev;
+  return false;
+}
+void put(Obs obs) { obs.twin = obs.pos; }
+void observe(const World& w, int, Obs obs) {
+  auto pos = obs.pos;
+  pos = w.pos;
+  put(obs);
+  auto mine = obs.t(), again = mine;
+  again.third = obs.twin;
+}
+void observe_global(const World& w, GlobalState all) { all = w.grid; }
+"""
+SET_BITS = "write_bits<12>(w.bits, 1, 0xf0f);"
+LIST_BITS = "w.bits = {0, 1, 1, 1, 1, 0, 0, 0, 0, 1, 1, 1, 1, 0};"
+
+
+def alike(in_place):
+    """Where the CPU takes one env at a time, all these arrays of one shape have one type."""
+    seen = spaces.Dict({name: spaces.Box(0, 9, (2,)) for name in ("pos", "third", "twin")})
+    return Spec(
+        name="alike",
+        rules=ALIKE % (SET_BITS if in_place else LIST_BITS),
+        teams=[Team("t", ["a", "b"], seen, spaces.Discrete(2))],
+        state={
+            **{name: Field((2,)) for name in ("pos", "prev")},
+            "grid": Field((3, 2), in_place=in_place),
+            "bits": Field((14,), np.uint8),
+        },
+        tables={"table": np.float32([3, 4])},
+        global_state=spaces.Box(0, 9, (3, 2)),
+    )
+
+
+def assert_like_arrays_are_copied(env):
+    env.reset(seed=0)
+    ts, state = env.step(np.zeros((env.num_envs, 2), np.int32)), env.snapshot()
+    assert (state["grid"] == [[9, 2], [3, 4], [7, 8]]).all()
+    assert (state["pos"] == [1, 2]).all()
+    assert (state["bits"] == [0, *[1] * 4, *[0] * 4, *[1] * 4, 0]).all()
+    assert (ts.reward == [9, 2]).all()
+    assert (ts.obs == [1, 2] * 3).all()
+    assert (ts.global_state == state["grid"]).all()
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("single", [False, pytest.param(True, marks=pytest.mark.thorough)])
+def test_arrays_whose_types_coincide_are_still_copied(single):
+    variant = Variant(host_random=single)
+    env = make_variant(variant, alike(not single), 1, device="cpu", global_state=True)
+    assert_like_arrays_are_copied(env)
+
+
 SHAPE, READ_ONLY = "arrays of the same shape", "is read-only"
 MISTAKES = {
     "w.pos = w.grid;": SHAPE,
@@ -75,6 +150,7 @@ MISTAKES = {
     "vec3(w.pos);": SHAPE,
     "w.table[0] = w.table[1];": READ_ONLY,
     "w.setting = {1, 2};": READ_ONLY,
+    "w.table = w.table;": READ_ONLY,
     "w.shuffle(w.table);": READ_ONLY,
     "const World& seen = w; seen.prev = seen.pos;": READ_ONLY,
     "const World& seen = w; seen.prev.fill(0);": READ_ONLY,

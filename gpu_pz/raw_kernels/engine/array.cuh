@@ -19,6 +19,45 @@ struct IndexCheck {
 #endif
 };
 
+// What a view knows beside its type. They are constants, which vanish once the rules are inlined.
+struct ViewTraits {
+  // Types cannot tell these apart, since their pitches coincide in some builds.
+  enum Home : u8 { FIELD, OUTPUT, COPY } home = FIELD;
+  // A member of the World, or the row of a range-for, is the array itself, and no variable.
+  bool pinned = false;
+#ifdef __CUDACC__
+  // Multiplies the type's pitch. Where the CPU takes one env at a time all arrays have a pitch of
+  // 1, and this keeps their types alike on the GPU too.
+  int spacing = 1;
+#else
+  static constexpr int spacing = 1;
+#endif
+
+  ViewTraits with_pin(bool pin) const {
+    ViewTraits traits = *this;
+    traits.pinned = pin;
+    return traits;
+  }
+};
+
+// Those of a member of the World.
+inline ViewTraits field_traits([[maybe_unused]] int spacing) {
+#ifdef __CUDACC__
+  return {ViewTraits::FIELD, true, spacing};
+#else
+  return {ViewTraits::FIELD, true};
+#endif
+}
+
+// _backends/rule_warnings.py defines this. A call of `view_moves` outlasts the optimiser only where
+// a view is known to move.
+#ifdef GPZ_FINDING_MOVES
+__attribute__((warning("gpz: moves"))) void view_moves();
+#define GPZ_MAY_MOVE [[deprecated("gpz: may move")]]
+#else
+#define GPZ_MAY_MOVE
+#endif
+
 // The comparisons take this base, so that any which the rules define for arrays is a better match.
 template <class A>
 struct Comparable {};
@@ -49,21 +88,26 @@ template <class T, int SIZE, int... INNER>
 class ArrayCopy;
 
 // Consecutive elements lie PITCH apart, with other envs' elements between them. Constructing one
-// from another gives a second view, and assigning to one writes its elements.
+// from another gives a second view. Assigning to one writes its elements, with one exception that
+// released rules count on: a variable that is assigned a view of its own kind moves to that one.
 template <class T, int PITCH, int SIZE, int... INNER>
 class Array : public Comparable<Array<T, PITCH, SIZE, INNER...>> {
   static constexpr int STRIDE = (PITCH * ... * INNER);
   T* data;
   IndexCheck check;
+  ViewTraits traits;
 
+  template <int COUNT, int LENGTH>
+  friend void write_bits(Array<u8, 1, LENGTH>, int, u64);
   template <class, int, int...>
   friend class ArrayCursor;
   template <class, int, int...>
   friend class ArrayCopy;
 
  public:
-  Array(T* data, IndexCheck check) : data(data), check(check) {}
-  Array(const Array&) = default;
+  Array(T* data, IndexCheck check, ViewTraits traits = {})
+      : data(data), check(check), traits(traits) {}
+  Array(const Array& other) : Array(other.data, other.check, other.traits.with_pin(false)) {}
 
   static constexpr int size() { return SIZE; }
 
@@ -96,13 +140,21 @@ class Array : public Comparable<Array<T, PITCH, SIZE, INNER...>> {
     arrays::write(*this, list);
   }
 
-  // Released rules may move a read-only variable from row to row, which can mean nothing else.
+  template <class Element = T, OnlyIf<!arrays::READ_ONLY<Element>> = 0>
+  GPZ_MAY_MOVE Array& operator=(const Array& other) & {
+    const bool moves = !traits.pinned & (traits.home == other.traits.home);
+#ifdef GPZ_FINDING_MOVES
+    if (__builtin_constant_p(moves) && moves) view_moves();
+#endif
+    if (moves) return move_to(other);
+    arrays::write(*this, other);
+    return *this;
+  }
+
   template <class Element = T, OnlyIf<arrays::READ_ONLY<Element>> = 0>
   [[deprecated("this array is read-only, so nothing is copied: it now views the other one")]]
   Array& operator=(const Array& other) & {
-    data = other.data;
-    check = other.check;
-    return *this;
+    return move_to(other);
   }
 
   template <class Value>
@@ -115,19 +167,28 @@ class Array : public Comparable<Array<T, PITCH, SIZE, INNER...>> {
     arrays::fill(*this, value);
   }
 
-  auto begin() { return ArrayCursor<T, PITCH, INNER...>(data, check, 0); }
-  auto end() { return ArrayCursor<T, PITCH, INNER...>(data, check, SIZE); }
-  auto begin() const { return ArrayCursor<const T, PITCH, INNER...>(data, check, 0); }
-  auto end() const { return ArrayCursor<const T, PITCH, INNER...>(data, check, SIZE); }
+  auto begin() { return ArrayCursor<T, PITCH, INNER...>(data, check, traits, 0); }
+  auto end() { return ArrayCursor<T, PITCH, INNER...>(data, check, traits, SIZE); }
+  auto begin() const { return ArrayCursor<const T, PITCH, INNER...>(data, check, traits, 0); }
+  auto end() const { return ArrayCursor<const T, PITCH, INNER...>(data, check, traits, SIZE); }
 
  private:
+  Array& move_to(const Array& other) {
+    data = other.data;
+    check = other.check;
+#ifdef __CUDACC__
+    traits.spacing = other.traits.spacing;
+#endif
+    return *this;
+  }
+
   template <class Element>
   decltype(auto) at(int index) const {
-    Element* element = data + check(index, SIZE) * STRIDE;
+    Element* element = data + check(index, SIZE) * (STRIDE * traits.spacing);
     if constexpr (sizeof...(INNER) == 0) {
       return *element;
     } else {
-      return Array<Element, PITCH, INNER...>(element, check);
+      return Array<Element, PITCH, INNER...>(element, check, traits.with_pin(false));
     }
   }
 };
@@ -141,12 +202,13 @@ constexpr int LENGTH<Array<T, PITCH, SIZE, INNER...>> = SIZE;
 template <class T, int PITCH, int... SHAPE>
 class ArrayCursor {
   T* first;
-  int index;
+  int pitch, index;
 
  public:
-  ArrayCursor(T* first, IndexCheck, int index) : first(first), index(index) {}
+  ArrayCursor(T* first, IndexCheck, ViewTraits traits, int index)
+      : first(first), pitch(PITCH * traits.spacing), index(index) {}
 
-  T& operator*() const { return first[index * PITCH]; }
+  T& operator*() const { return first[index * pitch]; }
   void operator++() { ++index; }
   bool operator!=(const ArrayCursor& other) const { return index != other.index; }
 };
@@ -159,8 +221,8 @@ class ArrayCursor<T, PITCH, SIZE, INNER...>
   Array<T, PITCH, SIZE, INNER...> row;
 
  public:
-  ArrayCursor(T* first, IndexCheck check, int index)
-      : Starts(first, check, index), row(first, check) {}
+  ArrayCursor(T* first, IndexCheck check, ViewTraits traits, int index)
+      : Starts(first, check, traits, index), row(first, check, traits.with_pin(true)) {}
 
   auto& operator*() {
     row.data = &Starts::operator*();
@@ -177,6 +239,10 @@ void write_bits(Array<u8, 1, SIZE> row, int first, u64 bits) {
 #if GPZ_DEBUG
   for (int i = 0; i < COUNT; ++i) row[first + i] = bits >> i & 1;
 #elif defined(__CUDACC__)
+  if (row.traits.spacing != 1) {
+    for (int i = 0; i < COUNT; ++i) row[first + i] = bits >> i & 1;
+    return;
+  }
   // A GPU stores only aligned words. Three bytes at each end cover whatever those leave out.
   constexpr int EDGE = COUNT < 12 ? COUNT : 3;
   UNROLLED for (int i = 0; i < EDGE; ++i) row[first + i] = bits >> i & 1;

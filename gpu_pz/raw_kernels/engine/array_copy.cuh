@@ -8,8 +8,8 @@ class ArrayCopy : public Comparable<ArrayCopy<T, SIZE, INNER...>> {
   T values[max((SIZE * ... * INNER), 1)] = {};
   IndexCheck check;
 
-  auto view() { return Array<T, 1, SIZE, INNER...>(values, check); }
-  auto view() const { return Array<const T, 1, SIZE, INNER...>(values, check); }
+  auto view() { return Array<T, 1, SIZE, INNER...>(values, check, {ViewTraits::COPY}); }
+  auto view() const { return Array<const T, 1, SIZE, INNER...>(values, check, {ViewTraits::COPY}); }
 
  public:
   template <class Element, int PITCH>

@@ -16,7 +16,8 @@ inline void write_global_state(const Group& g, const ObsValue* obs, GlobalStateV
     write_rows<1, GLOBAL_STATE_SIZE>(
         g, output, [&](int lane, int, GlobalStateValue* values, Share) {
           const World w(g, lane, ALONE);
-          rules::observe_global(w, GlobalState(values, {"global_state", g.args.fault}));
+          rules::observe_global(
+              w, GlobalState(values, {"global_state", g.args.fault}, {ViewTraits::OUTPUT}));
         });
   } else {
     join_observations(g, obs, output);
