@@ -87,6 +87,7 @@ def test_each_team_is_checked_as_its_own_kind(device):
     assert env.snapshot()["heard"][0].tolist() == heard
     for agent, value, advice in [
         (0, 0.5, "whole number from 0 to 2"),
+        (0, 1 + 1e-12, "whole number from 0 to 2"),
         (1, 3, "whole number from 0 to 2"),
         (2, np.nan, "finite"),
         (3, 2, "whole number from 0 to 1"),
@@ -99,6 +100,14 @@ def test_each_team_is_checked_as_its_own_kind(device):
         with pytest.raises(ValueError, match=advice):
             env.check_action(env.agents[agent], bad[agent, : max(agent, 1)])
     assert env.snapshot()["heard"][0].tolist() == heard
+
+
+def test_a_float64_is_rounded_only_for_a_box(device):
+    env, actions = make(toy_games.fair(), 1, device), GOOD.copy()
+    env.reset(seed=0)
+    actions[2, 0] = 0.1
+    env.step(actions[None])
+    assert env.snapshot()["heard"][0, 2, 0] == np.float32(0.1)
 
 
 def test_mixed_samples_cover_each_space_and_keep_to_the_mask(device):

@@ -2,7 +2,7 @@
 
 // By integer arithmetic, because most GPUs are slow at doubles. It rounds as a cast does, but stops
 // at the largest float, since finite actions are clipped and not refused.
-inline float from_float64(u64 bits) {
+inline float from_float64(u64 bits, bool of_a_choice) {
   constexpr u64 REBIAS = u64(1023 - 127) << 52, SMALLEST_NORMAL = REBIAS + (1ull << 52);
   const u64 magnitude = bits & ~(1ull << 63);
   const u64 rebiased = magnitude - REBIAS;
@@ -12,7 +12,7 @@ inline float from_float64(u64 bits) {
   if (magnitude >> 52 == 0x7ff) result = 0x7f800000;
   // Rounding must not make a whole number of a discrete action that was nearly one.
   const bool inexact = magnitude < SMALLEST_NORMAL ? magnitude != 0 : (bits & 0x1fffffff) != 0;
-  if (DISCRETE && inexact) return -1.0f;
+  if (of_a_choice && inexact) return -1.0f;
   return bit_cast<float>(result | u32(bits >> 63) << 31);
 }
 
@@ -37,10 +37,10 @@ inline u64 action_bits(const Args& args, i64 index) {
   return action_as<u64>(args, index);
 }
 
-inline float action_as_float(const Args& args, i64 index) {
+inline float action_as_float(const Args& args, i64 index, int column) {
   const u64 bits = action_bits(args, index);
   const i64 type = args.action_type;
-  if (type == TYPE_FLOAT64) return from_float64(bits);
+  if (type == TYPE_FLOAT64) return from_float64(bits, is_choice(args, column));
   if (type == TYPE_FLOAT32) return bit_cast<float>(u32(bits));
   if (type == TYPE_FLOAT16) return from_float16(u32(bits));
   if (type == TYPE_BFLOAT16) return bit_cast<float>(u32(bits) << 16);
@@ -51,16 +51,18 @@ inline float action_as_float(const Args& args, i64 index) {
   return float(bits);
 }
 
-// Calls use(read), where read(index) gives an action. The usual dtypes get a loop of their own.
+// Calls use(read), where read(index, column) gives an action. The usual dtypes get their own loops.
 template <class F>
 void with_action_reader(const Args& args, F use) {
   if constexpr (DISCRETE) {
-    if (args.action_type == TYPE_INT64) return use([&](i64 i) { return action_as<i64>(args, i); });
-    if (args.action_type == TYPE_INT32) return use([&](i64 i) { return action_as<i32>(args, i); });
+    if (args.action_type == TYPE_INT64)
+      return use([&](i64 i, int) { return action_as<i64>(args, i); });
+    if (args.action_type == TYPE_INT32)
+      return use([&](i64 i, int) { return action_as<i32>(args, i); });
   } else if (args.action_type == TYPE_FLOAT32) {
-    return use([&](i64 i) { return action_as<float>(args, i); });
+    return use([&](i64 i, int) { return action_as<float>(args, i); });
   }
-  use([&](i64 i) { return action_as_float(args, i); });
+  use([&](i64 i, int column) { return action_as_float(args, i, column); });
 }
 
 // A discrete action as an index, or a value past every limit if it is negative or fractional.

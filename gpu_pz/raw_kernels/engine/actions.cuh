@@ -29,7 +29,7 @@ inline void read_actions(const Group& g, i64 row) {
   with_action_reader(args, [&](auto read) {
     spread_by_env<ACTION_COLUMNS>(g, [&](int lane, int column) {
       const int agent = column / ACTION_WIDTH;
-      const auto value = read((row + lane) * ACTION_COLUMNS + column);
+      const auto value = read((row + lane) * ACTION_COLUMNS + column, column);
       const Action action = as_action(args, column, value);
       const bool wanted = !is_padding(args, column) & is_acting(g, lane, agent);
       bool good = in_space(args, column, value);

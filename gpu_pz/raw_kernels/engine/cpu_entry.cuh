@@ -59,12 +59,13 @@ GPZ_FLATTEN inline bool every_action_in_space(const Args& shared) {
   int bad = 0;
   with_action_reader(args, [&](auto read) {
     if constexpr (UNIFORM_ACTIONS) {
-      for (i64 i = 0; i < args.num_envs * ACTION_COLUMNS; ++i) bad |= !in_space(args, 0, read(i));
+      for (i64 i = 0; i < args.num_envs * ACTION_COLUMNS; ++i)
+        bad |= !in_space(args, 0, read(i, 0));
     } else {
       for (i64 env = 0; env < args.num_envs; ++env) {
         for (int column = 0; column < ACTION_COLUMNS; ++column) {
           const bool padding = args.action_sizes[column] == 0;
-          bad |= !padding & !in_space(args, column, read(env * ACTION_COLUMNS + column));
+          bad |= !padding & !in_space(args, column, read(env * ACTION_COLUMNS + column, column));
         }
       }
     }

@@ -219,7 +219,7 @@ def test_a_box_team_has_no_mask_and_a_choice_beside_it_is_still_checked():
     assert "action_mask" not in env.reset(seed=0)[1]
     env = GpuVectorEnv(fair(), 2, team="guesser_1", device="cpu")
     env.reset(seed=0)
-    for bad in (0.5, 3, 2**40):
+    for bad in (0.5, 1 + 1e-12, 3, 2**40):
         with pytest.raises(ValueError, match=r"'guesser_1'.*whole number"):
             env.step([0, bad])
 
