@@ -50,7 +50,6 @@ bool step(World& w) {
     w.reward[mover] = 1.0f;
     w.reward[w.turn] = -1.0f;
   }
-  w.no_moves[w.turn] = full;
   return won || full;
 }
 

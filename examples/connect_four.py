@@ -28,7 +28,6 @@ def spec() -> Spec:
         teams=[Team("player", ["player_0", "player_1"], planes, spaces.Discrete(COLUMNS))],
         state={"board": Field((ROWS, COLUMNS), np.int8, 0, 2), "turn": Field((), np.int32, 0, 1)},
         constants={"ROWS": ROWS, "COLUMNS": COLUMNS},
-        info={"no_moves": Field((), bool)},
         agents_wait=True,
         action_mask="strict",
         board_game=True,

@@ -61,6 +61,7 @@ def layout(schema: Schema, tiling: Tiling, arguments: Arguments) -> list[str]:
                 "NUM_AGENTS": len(schema.agents),
                 "AGENTS_LEAVE": bool(spec.agents_leave),
                 "AGENTS_WAIT": bool(spec.agents_wait),
+                "BOARD_GAME": bool(spec.board_game),
                 "OBS_SIZE": schema.observation.size,
                 "GLOBAL_STATE_SIZE": schema.global_state.size,
                 "OWN_GLOBAL_STATE": spec.global_state is not None,

@@ -150,11 +150,8 @@ class SideBySide:
     def _advice(self, episode: Episode, found: str) -> str:
         spec = self._batch.spec
         of_turns = found.startswith(("agent_selection", "observation.action_mask"))
-        if of_turns and isinstance(self.port, AECForm) and spec.agents_wait:
-            if not spec.board_game:
-                return "If the original is one of PettingZoo's board games, set board_game=True."
-            if self._batch.finished[0] and "no_moves" not in spec.info and "mask[0]" in found:
-                return "A board game's last mask is empty only if its info `no_moves` says so."
+        if of_turns and isinstance(self.port, AECForm) and spec.agents_wait and not spec.board_game:
+            return "If the original is one of PettingZoo's board games, set board_game=True."
         if found.startswith("observation") and not episode.actions and not self.sync:
             return "If the port cannot draw its start as the original does, pass a sync function."
         could_drift = len(episode.actions) >= _STEPS_TO_DRIFT and not self.sync_every_step

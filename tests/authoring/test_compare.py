@@ -1,6 +1,5 @@
 """`compare` passes a faithful port, and finds and names each kind of difference."""
 
-import dataclasses
 import re
 
 import gymnasium
@@ -322,8 +321,6 @@ def test_a_board_game_is_told_what_it_lacks():
     words = complaint(tic_tac_toe(board_game=False), tictactoe.env())
     assert "at the reset, for 'player_2': observation.action_mask[0] is 1" in words
     assert words.endswith("set board_game=True.")
-    unsaid = dataclasses.replace(tic_tac_toe(), info={}, scratch={"no_moves": gpu_pz.Field((2,))})
-    assert "its info `no_moves`" in complaint(unsaid, tictactoe.env())
 
 
 def test_an_action_that_only_the_original_takes_is_a_difference():

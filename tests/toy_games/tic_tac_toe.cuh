@@ -22,7 +22,6 @@ bool step(World& w) {
     w.reward[mover] = w.prize;
     w.reward[next] = -w.prize;
   }
-  w.no_moves[next] = full;
   return won || full;
 }
 

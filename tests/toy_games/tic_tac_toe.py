@@ -16,7 +16,6 @@ def tic_tac_toe(board_game=True, prize=1.0):
         teams=[Team("player", ["player_1", "player_2"], planes, spaces.Discrete(9))],
         state={"board": Field((9,), np.int8, 0, 2)},
         params={"prize": prize},
-        info={"no_moves": Field((), bool)},
         agents_wait=True,
         action_mask="strict",
         board_game=board_game,

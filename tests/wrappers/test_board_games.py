@@ -96,7 +96,7 @@ def test_without_the_flag_the_last_turns_begin_with_the_first_player():
     env = after(DRAW, AECEnv(tic_tac_toe(board_game=False)))
     assert env.agent_selection == "player_1"
     assert env.last()[0]["action_mask"].tolist() == [1] + [0] * 8
-    assert env.infos["player_1"].keys() == {"acting", "action_mask", "no_moves"}
+    assert env.infos["player_1"].keys() == {"acting", "action_mask"}
 
 
 def test_the_other_forms_keep_an_action_to_sample():
@@ -105,6 +105,14 @@ def test_the_other_forms_keep_an_action_to_sample():
     assert ParallelEnv(spec).reset()[0]["player_1"]["action_mask"].tolist() == stand_in
     assert BatchedParallelEnv(spec).reset()[0]["player_1"]["action_mask"].tolist() == [stand_in]
     assert after([], AECEnv(spec)).observe("player_1")["action_mask"].tolist() == [0, 0, 0]
+
+
+def test_only_one_env_ends_with_an_empty_mask():
+    batch = gpu_pz.make(tic_tac_toe(), device="cpu", autoreset="disabled")
+    for env, last in ((batch, [1] + [0] * 8), (gpu_pz.make_single(tic_tac_toe()), [0] * 9)):
+        env.reset(seed=0)
+        ts = [env.step([[move, move]]) for move in DRAW][-1]
+        assert ts.action_mask.tolist() == env.observe().action_mask.tolist() == [[last, last]]
 
 
 def test_a_mask_that_only_advises_stays_in_the_infos():

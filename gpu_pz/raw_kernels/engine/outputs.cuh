@@ -52,6 +52,11 @@ inline void write_observations(const Group& g, i64 row, ObsValue* all_obs,
   if (all_global_states) write_global_state(g, obs, all_global_states + row * GLOBAL_STATE_SIZE);
 }
 
+// One env of a board game ends as PettingZoo's own do, whose last mask may be empty.
+inline bool needs_stand_in(const Group& g, int lane) {
+  return !(BOARD_GAME && GPZ_HOST_RANDOM && g.tile.finished[lane]);
+}
+
 inline void write_action_masks(const Group& g, i64 row) {
   if constexpr (MASK_SIZE > 0) {
     u8* masks = g.args.action_mask + row * NUM_AGENTS * MASK_SIZE;
@@ -64,7 +69,7 @@ inline void write_action_masks(const Group& g, i64 row) {
           mask[choices.start + choice] = legal;
           any |= legal;
         }
-        if (!any && choices.size > 0) mask[choices.start] = true;
+        if (!any && choices.size > 0 && needs_stand_in(g, lane)) mask[choices.start] = true;
       }
     });
   }

@@ -14,8 +14,6 @@ from gpu_pz.wrappers._pettingzoo.one_env import Infos, OneEnv
 from gpu_pz.wrappers._shared.batch import require_reset
 
 _INTEGERS = (int, np.integer)
-# The kernel's masks are never empty, so a board game says in this info when its last one is.
-_NO_MOVES = "no_moves"
 
 
 class AECEnv(OneEnv, pettingzoo.AECEnv):
@@ -162,14 +160,13 @@ class AECEnv(OneEnv, pettingzoo.AECEnv):
         # The kernel knows nothing of an end that TerminateIllegalWrapper has made.
         if not all(self.terminations[agent] or self.truncations[agent] for agent in self.agents):
             return mask & (selected or self._out.acting[0, index])
-        to_move, no_moves = self._index[self._to_move], self._out.info.get(_NO_MOVES)
-        shown = selected and (no_moves is None or not no_moves[0, to_move].any())
-        last: NDArray[np.bool_] = self._out.action_mask[0, to_move, : len(mask)] & shown
+        to_move = self._index[self._to_move]
+        last: NDArray[np.bool_] = self._out.action_mask[0, to_move, : len(mask)] & selected
         return last
 
     def _infos(self, stepped: bool) -> Infos:
         infos = super()._infos(stepped)
         if self.batch.spec.board_game:
-            hidden = {"acting", _NO_MOVES, *["action_mask"] * self._mask_is_observed}
+            hidden = {"acting", *["action_mask"] * self._mask_is_observed}
             return {a: {k: v for k, v in i.items() if k not in hidden} for a, i in infos.items()}
         return infos
