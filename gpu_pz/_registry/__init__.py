@@ -51,6 +51,8 @@ OLDER_VERSIONS = {
     "simple_world_comm_v2": "gpu_pz.envs._mpe.games.simple_world_comm:v2",
 }
 BUILT_IN = tuple(sorted(_factories))
+# It needs a ROM, so it has no recorded hash and is checked apart.
+_factories["atari_v0"] = "gpu_pz.envs._atari.spec:spec"
 # Kept apart, since a user may register another game under one of these ids.
 _built_in_factories = {**_factories, **OLDER_VERSIONS}
 for _id in (*BUILT_IN, *OLDER_VERSIONS):

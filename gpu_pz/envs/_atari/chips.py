@@ -1,0 +1,57 @@
+"""The emulator's state and constant data, by the names that its headers use."""
+
+import numpy as np
+
+from gpu_pz import Field
+from gpu_pz.envs._atari import processor
+
+WIDTH = 160
+SCHEMES = ("PLAIN", "F8", "F6", "E0", "FE")
+# A player's input. The directions are in the order of a joystick's port.
+INPUTS = {
+    **{"UP": 1, "DOWN": 2, "LEFT": 4, "RIGHT": 8},
+    **{"FIRE": 16, "GAME_RESET": 32, "GAME_SELECT": 64},
+}
+# The places in `w.console`.
+CONSOLE = (
+    *("FIRST_LINE", "LAST_LINE", "IS_PAL", "BLANKS_EDGE", "DIFFICULTY"),
+    *("MOST_RESISTANCE", "SWAPPED"),
+)
+# Cycles, which move back as the count does.
+_MOMENTS = ("TIMER_SET_AT", "HMOVE_AT", "GROUNDED_UNTIL", "TIA_TOUCHED_AT")
+# The places in `w.chips`.
+CHIPS = (
+    *("PC", "REGISTERS", "STATUS", "BUS", "BANK", "CYCLE"),
+    *("TIMER_VALUE", "TIMER_SHIFT", "TIMER_OVERRUN", "PORTS", "TRIGGERS"),
+    *("RESISTANCE", "SECOND_RESISTANCE", "COLLISIONS", "BEAM", "SCREEN"),
+    *("FRAME_START", "FRAME_UNFINISHED", "CYCLES_ALLOWED", "VSYNC_LONG_ENOUGH_AT"),
+    *_MOMENTS,
+)
+
+
+def constants(scheme: str, extra_ram: bool, height: int) -> dict[str, int]:
+    numbered = {name: n for names in (SCHEMES, CONSOLE, CHIPS) for n, name in enumerate(names)}
+    return {
+        **numbered,
+        **INPUTS,
+        **processor.CONSTANTS,
+        "FIRST_MOMENT": numbered[_MOMENTS[0]],
+        "LAST_MOMENT": numbered[_MOMENTS[-1]],
+        "SCHEME": numbered["PLAIN" if scheme in ("2K", "4K") else scheme],
+        "HAS_EXTRA_RAM": extra_ram,
+        "HEIGHT": height,
+    }
+
+
+def state(extra_ram: bool, height: int) -> dict[str, Field]:
+    return {
+        "ram": Field((128,), np.uint8, persistent=True),
+        "extra_ram": Field((128 * extra_ram,), np.uint8, persistent=True),
+        "tia": Field((56,), np.uint8, persistent=True),
+        "chips": Field((len(CHIPS),), np.int32, persistent=True),
+        "screens": Field((2, height, WIDTH // 8), np.int64, in_place=True, persistent=True),
+    }
+
+
+def scratch() -> dict[str, Field]:
+    return {"shapes": Field((3, 6), np.int64), "changed_rows": Field((8,), np.uint32)}

@@ -1,0 +1,141 @@
+"""Atari 2600 games, frame for frame as ale-py plays them."""
+
+import functools
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from gpu_pz import Field, Param, Spec, Team, Values
+from gpu_pz.envs._atari import chips, orders, processor, roms, scoring, starts
+from gpu_pz.envs._atari.games import GAMES, INEXACT, Game
+from gpu_pz.envs._atari.palettes import palette
+from gpu_pz.envs._rules import RULES
+from gpu_pz.options import INT32_MAX, flag, one_of, real_number, step_limit, whole_number
+
+_OBS_TYPES = ("rgb", "grayscale", "ram")
+_MOST_FRAMESKIP = 64
+
+
+def spec(
+    game: str | os.PathLike[str] = "pong",
+    mode: int | None = None,
+    difficulty: int | None = None,
+    obs_type: str = "rgb",
+    exact_resets: bool = False,
+    max_num_frames_per_episode: int | None = 108_000,
+    repeat_action_probability: float = 0.0,
+    full_action_space: bool = False,
+    frameskip: int | tuple[int, int] = 4,
+) -> Spec:
+    """An Atari 2600 game, by its name or by the path of a ROM that is named after it."""
+    path = Path(game).expanduser() if roms.is_path(game) else None
+    name = _known_game(path.stem if path else game)
+    setup, modes = GAMES[name], starts.modes(name)
+    mode = _chosen("mode", mode, modes, name, modes[0])
+    actions = setup.actions(flag("full_action_space", full_action_space))
+    scheme, _, extra = setup.cartridge.partition("+")
+    machine = chips.state(bool(extra), setup.height)
+    machine["tally"] = Field((scoring.TALLY_SIZE,), np.int32, persistent=True)
+    copied = (sum(field.size for field in machine.values() if not field.in_place),)
+    screen = (setup.height, chips.WIDTH)
+    shape = {"rgb": (*screen, 3), "grayscale": screen, "ram": (128,)}
+    seen = spaces.Box(0, 255, shape[one_of("obs_type", obs_type, _OBS_TYPES)], np.uint8)
+    sticky = real_number("repeat_action_probability", repeat_action_probability, 0, 1)
+    most_frames = step_limit("max_num_frames_per_episode", max_num_frames_per_episode)
+    return Spec(
+        name="atari_v0",
+        rules=RULES / "atari" / "atari.cuh",
+        teams=[Team("player", ["player_0"], seen, spaces.Discrete(len(actions)))],
+        constants={
+            **chips.constants(scheme, bool(extra), setup.height),
+            **orders.CONSTANTS,
+            **{kind.upper(): number for number, kind in enumerate(_OBS_TYPES)},
+            "OBS_TYPE": _OBS_TYPES.index(obs_type),
+            "PAINTS_EVERY_FRAME": True,
+        },
+        state={
+            **machine,
+            "kept_start": Field(copied, np.int32, in_place=True, persistent=True),
+            "console_resets": Field((), np.uint32, persistent=True),
+            "last_input": Field((), np.uint8),
+            "episode_frames": Field((), np.int32, low=0),
+        },
+        info={"lives": Field((), np.int32)},
+        scratch={**chips.scratch(), "before_step": Field(copied, np.int32, in_place=True)},
+        params={
+            "exact_resets": flag("exact_resets", exact_resets),
+            "max_num_frames_per_episode": Param(most_frames or INT32_MAX, low=1),
+            "repeat_action_probability": Param(sticky, 0, 1),
+            "frameskip": Param(_frameskip_range(frameskip), 1, _MOST_FRAMESKIP + 1),
+        },
+        tables={
+            "rom": roms.read_rom(path or roms.installed_rom(name), setup.cartridge),
+            "opcodes": processor.opcode_table(),
+            "console": _console(name, setup, difficulty),
+            "noise": _noise(bool(extra)),
+            "start": orders.start_table(
+                starts.select_mode(name, mode), starts.starting_actions(name)
+            ),
+            "scoring": scoring.scoring_table(name, mode),
+            "inputs": np.resize([orders.input_of(action) for action in actions], 18),
+            "palette": palette(setup.is_pal),
+        },
+        serial=True,
+        draw=functools.partial(_draw, setup.is_pal),
+        render_fps=30,
+    )
+
+
+def _known_game(name: Any) -> str:
+    if isinstance(name, str) and name in INEXACT:
+        raise ValueError(f"{name} would not be the game that ale-py plays: {INEXACT[name]}")
+    return one_of("Atari game", name, GAMES)
+
+
+def _chosen(what: str, given: int | None, known: list[int], game: str, default: int) -> int:
+    if given is None:
+        return default
+    if whole_number(what, given) not in known:
+        raise ValueError(f"{game} has no {what} {given}. Choose one of {known}")
+    return int(given)
+
+
+def _frameskip_range(frameskip: Any) -> list[int]:
+    """From the first number, and below the second."""
+    if not isinstance(frameskip, tuple | list):
+        frames = whole_number("frameskip", frameskip, 1, _MOST_FRAMESKIP)
+        return [frames, frames + 1]
+    if len(frameskip) != 2:
+        raise ValueError(f"frameskip must be a number or a pair, not {frameskip!r}")
+    low = whole_number("frameskip[0]", frameskip[0], 1, _MOST_FRAMESKIP)
+    return [low, whole_number("frameskip[1]", frameskip[1], low + 1, _MOST_FRAMESKIP + 1)]
+
+
+def _console(name: str, setup: Game, difficulty: int | None) -> NDArray[np.int32]:
+    values = {
+        "FIRST_LINE": setup.first_line,
+        "LAST_LINE": orders.PAL_LINES if setup.is_pal else orders.NTSC_LINES,
+        "IS_PAL": setup.is_pal,
+        "BLANKS_EDGE": setup.blanks_edge,
+        "DIFFICULTY": _chosen("difficulty", difficulty, [*map(int, setup.difficulties)], name, 0),
+        "MOST_RESISTANCE": setup.paddle_ohms,
+        "SWAPPED": setup.swapped,
+    }
+    return np.array([values[place] for place in chips.CONSOLE], np.int32)
+
+
+@functools.cache
+def _noise(extra_ram: bool) -> NDArray[np.uint8]:
+    """ale-py draws RAM, a timer value that it never uses, any extra RAM, and a timer each reset."""
+    draws = np.random.RandomState(4753849).randint(2**32, size=2**16, dtype=np.uint32)
+    timers = 25 + draws[129 + 128 * extra_ram :][: 2**16 - 257] % 75
+    return np.concatenate([draws[:128], draws[129:257], timers]).astype(np.uint8)
+
+
+def _draw(is_pal: bool, values: Values) -> NDArray[np.uint8]:
+    screen = values["screens"][values["chips"][chips.CHIPS.index("SCREEN")]]
+    return palette(is_pal)[screen.view(np.uint8), :3]

@@ -1,0 +1,39 @@
+// The 13 address lines: A12 selects the cartridge, and then A7 the 6532 and A9 its registers.
+
+#include "cartridge.cuh"
+#include "riot.cuh"
+#include "tia.cuh"
+
+constexpr u32 CARTRIDGE_LINE = 0x1000, RIOT_LINE = 0x80, REGISTER_LINE = 0x200, RAM_BYTES = 128;
+
+bool is_ram(u32 address) {
+  return (address & (CARTRIDGE_LINE | REGISTER_LINE | RIOT_LINE)) == RIOT_LINE;
+}
+
+// For code, pointers and return addresses, which have no reason to wait for the beam.
+u32 peek(World& w, Machine& m, u32 address) {
+  if (is_ram(address)) return m.bus = w.ram[address % RAM_BYTES];
+  if (address & CARTRIDGE_LINE) return m.bus = read_cartridge(w, m, address);
+  return m.bus = address & RIOT_LINE ? read_riot(w, m.cycle, address) : read_tia(w, m, address);
+}
+
+u32 read(World& w, Machine& m, u32 address) {
+  if (!(address & (CARTRIDGE_LINE | RIOT_LINE))) {
+    w.chips[TIA_TOUCHED_AT] = m.cycle;
+    if (address % 16 < INPT0) catch_up(w, m, m.cycle * CLOCKS_A_CYCLE);
+  }
+  return peek(w, m, address);
+}
+
+void write(World& w, Machine& m, u32 address, u32 value) {
+  if (is_ram(address)) {
+    w.ram[address % RAM_BYTES] = u8(value);
+  } else if (address & CARTRIDGE_LINE) {
+    write_cartridge(w, m, address, value);
+  } else if (address & RIOT_LINE) {
+    write_riot(w, m.cycle, address, value);
+  } else {
+    write_tia(w, m, address, value);
+  }
+  m.bus = value;
+}

@@ -1,0 +1,133 @@
+// The whole console: its switches and controllers, power, and one frame at a time.
+
+#include "processor.cuh"
+
+// A player's input is a joystick's directions as the port has them, and more bits for the rest.
+constexpr u32 DIRECTIONS = UP | DOWN | LEFT | RIGHT;
+constexpr int LEAST_RESISTANCE = 27450, RESISTANCE_A_FRAME = 23000;
+// A frame that has not ended by then is handed back as it is.
+constexpr int MOST_INSTRUCTIONS = 25000;
+
+Machine load_machine(const World& w) {
+  const u32 registers = w.chips[REGISTERS];
+  Machine m = {u32(w.chips[PC]), registers & 255, registers >> 8 & 255, registers >> 16 & 255,
+               registers >> 24};
+  set_status(m, w.chips[STATUS]);
+  m.bus = w.chips[BUS];
+  m.bank = w.chips[BANK];
+  m.cycle = w.chips[CYCLE];
+  m.beam = w.chips[BEAM];
+  m.stale = ALL_OBJECTS;
+  return m;
+}
+
+void store_machine(World& w, const Machine& m) {
+  w.chips[PC] = m.pc & 0xffff;
+  w.chips[REGISTERS] = int(m.a | m.x << 8 | m.y << 16 | m.sp << 24);
+  w.chips[STATUS] = status(m);
+  w.chips[BUS] = m.bus;
+  w.chips[BANK] = m.bank;
+  w.chips[CYCLE] = m.cycle;
+  w.chips[BEAM] = m.beam;
+}
+
+void allow_lines(World& w, int last_line) {
+  w.chips[CYCLES_ALLOWED] = (last_line + 1) * CYCLES_A_LINE;
+}
+
+// RAM keeps what it holds. The timer starts from a value of the caller's.
+void reset_chips(World& w, int timer) {
+  w.tia.fill(0);
+  w.chips.fill(0);
+  allow_lines(w, w.console[LAST_LINE]);
+  w.chips[VSYNC_LONG_ENOUGH_AT] = NEVER;
+  start_timer(w, 0, timer, 6);
+  w.chips[RESISTANCE] = w.chips[RESISTANCE + 1] =
+      (LEAST_RESISTANCE + w.console[MOST_RESISTANCE]) / 2;
+  Machine m = {};
+  m.sp = 255;
+  m.nonzero = 1;
+  m.bank = FIRST_BANK;
+  m.pc = peek_in_page(w, m, RESET_VECTOR, 2);
+  store_machine(w, m);
+}
+
+void turn_paddle(World& w, int paddle, u32 input) {
+  const int turn = input & LEFT ? RESISTANCE_A_FRAME : input & RIGHT ? -RESISTANCE_A_FRAME : 0;
+  const int turned = w.chips[RESISTANCE + paddle] + turn;
+  w.chips[RESISTANCE + paddle] = clamp(turned, LEAST_RESISTANCE, w.console[MOST_RESISTANCE]);
+}
+
+// Whatever is pressed pulls its line low.
+void press(World& w, u32 input) {
+  u32 pressed = 0;
+  if (has_paddles(w)) {
+    turn_paddle(w, 0, input);
+    pressed = input & FIRE ? 0x80 >> w.console[SWAPPED] : 0;
+  } else {
+    const int port = w.console[SWAPPED];
+    pressed = (input & DIRECTIONS) << (port ? 0 : 4);
+    w.chips[TRIGGERS] = input & FIRE ? 1 << port : 0;
+  }
+  const u32 switches = 0x3f | w.console[DIFFICULTY] << 6;
+  const u32 held = (input & GAME_RESET ? 1 : 0) | (input & GAME_SELECT ? 2 : 0);
+  w.chips[PORTS] = (w.chips[PORTS] & 0xff00) | (pressed ^ 255) | (switches ^ held) << 16;
+}
+
+// Keeps the count of cycles small. The position within the line stays as it is.
+void forget_lines(World& w, Machine& m, int lines) {
+  const int cycles = lines * CYCLES_A_LINE;
+  m.cycle -= cycles;
+  UNROLLED for (int moment = FIRST_MOMENT; moment <= LAST_MOMENT; ++moment) {
+    w.chips[moment] = since(w.chips[moment], cycles);
+  }
+  int& vsync = w.chips[VSYNC_LONG_ENOUGH_AT];
+  if (vsync != NEVER) vsync = max(vsync - cycles, 0);
+}
+
+void begin_frame(World& w, Machine& m) {
+  const int lines = m.cycle / CYCLES_A_LINE;
+  forget_lines(w, m, lines);
+  m.beam = 0;
+  w.tia[COLOUR_LOST] = u8(w.console[IS_PAL] & lines);
+  w.chips[FRAME_START] = m.cycle;
+  w.chips[SCREEN] ^= 1;
+  w.chips[FRAME_UNFINISHED] = 1;
+}
+
+// The rows that an unfinished frame has not reached are dimmed, once.
+void dim_remaining_rows(World& w, const Machine& m) {
+  constexpr int DIMMED = 2;
+  if (w.chips[FRAME_UNFINISHED] == DIMMED) return;
+  w.chips[FRAME_UNFINISHED] = DIMMED;
+  for (int row = max(m.cycle / CYCLES_A_LINE - w.console[FIRST_LINE], 0); row < HEIGHT; ++row) {
+    for (auto& word : w.screens[w.chips[SCREEN]][row]) word = word >> 1 & 7 * EVERY_BYTE;
+    note_changed(w, row);
+  }
+}
+
+// A second copy of the emulator doubles the time to compile. On the GPU a call would cost more,
+// since the World would have to lie in local memory.
+#ifdef __CUDACC__
+#define ONE_COPY
+#else
+#define ONE_COPY __attribute__((noinline, flatten))
+#endif
+
+// Two screens take turns and are never cleared, so a frame that stops short leaves older rows
+// showing.
+ONE_COPY void run_frame(World& w, u32 input, bool painting) {
+  constexpr int FAR_TOO_MANY_LINES = 1 << 20;
+  press(w, input);
+  Machine m = load_machine(w);
+  m.painting = painting;
+  if (!w.chips[FRAME_UNFINISHED]) begin_frame(w, m);
+  for (m.instructions_left = MOST_INSTRUCTIONS; m.instructions_left-- > 0;) execute(w, m);
+  catch_up(w, m, w.chips[TIA_TOUCHED_AT] * CLOCKS_A_CYCLE);
+  if (w.chips[FRAME_UNFINISHED]) dim_remaining_rows(w, m);
+  if (m.cycle > 2 * FAR_TOO_MANY_LINES * CYCLES_A_LINE) {
+    forget_lines(w, m, FAR_TOO_MANY_LINES);
+    w.chips[TIA_TOUCHED_AT] = 0;
+  }
+  store_machine(w, m);
+}

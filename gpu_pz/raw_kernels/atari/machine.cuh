@@ -1,0 +1,28 @@
+// What the chips share while a frame runs. Between frames it lies in `w.chips`.
+//
+// Where the Arcade Learning Environment departs from the hardware, these files follow it.
+
+constexpr int CYCLES_A_LINE = 76, CLOCKS_A_CYCLE = 3;
+constexpr int CLOCKS_A_LINE = CYCLES_A_LINE * CLOCKS_A_CYCLE, WIDTH = 160;
+constexpr int HORIZONTAL_BLANK = CLOCKS_A_LINE - WIDTH;
+
+// The 6502's registers, and whatever else nearly every instruction touches.
+struct Machine {
+  u32 pc, a, x, y, sp;
+  // N is bit 7 of `negative`, and Z is set while `nonzero` is 0. `flags` has V, D and I.
+  u32 negative, nonzero, carry, flags;
+  // The last byte on the data bus.
+  u32 bus;
+  u32 bank;
+  // Counted from the start of the line in which the frame began.
+  int cycle;
+  int instructions_left;
+  // How many colour clocks of the picture the TIA has dealt with.
+  int beam;
+  // A bit for each object whose shape must be worked out again, and for each that has any pixel.
+  u32 stale, showing;
+  bool painting;
+};
+
+// A difference that wraps, since a game may leave a moment behind for good.
+int since(int now, int then) { return int(u32(now) - u32(then)); }

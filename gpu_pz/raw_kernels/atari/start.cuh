@@ -1,0 +1,90 @@
+// Starts a game as ale-py does, by following `w.start`: a list of orders from
+// envs/_atari/starts.py.
+
+#include "console.cuh"
+#include "scoring.cuh"
+
+// Calls f(place, value) for everything but the screens that a frame can change.
+template <class F>
+void for_all_of_machine(World& w, F f) {
+  int place = 0;
+  const auto visit = [&](auto field) {
+    for (int i = 0; i < field.size(); ++i) f(place + i, field[i]);
+    place += field.size();
+  };
+  visit(w.ram);
+  visit(w.extra_ram);
+  visit(w.tia);
+  visit(w.chips);
+  visit(w.tally);
+}
+
+template <class Store>
+void save_machine(World& w, Store store) {
+  for_all_of_machine(w, [&](int place, int value) { store[place] = value; });
+}
+
+template <class Store>
+void restore_machine(World& w, Store store) {
+  for_all_of_machine(w, [&](int place, auto& value) { value = store[place]; });
+}
+
+// `w.noise` has what ale-py draws from its fixed seed: RAM, extra RAM, and then timer values.
+void power_on(World& w) {
+  for (int i = 0; i < w.ram.size(); ++i) w.ram[i] = w.noise[i];
+  for (int i = 0; i < w.extra_ram.size(); ++i) w.extra_ram[i] = w.noise[RAM_BYTES + i];
+}
+
+void reset_console(World& w) {
+  constexpr int FIRST_TIMER = RAM_BYTES + EXTRA_RAM_BYTES;
+  reset_chips(w, w.noise[FIRST_TIMER + w.console_resets++ % (w.noise.size() - FIRST_TIMER)]);
+  w.screens.fill(0);
+}
+
+// An input to hold. No frames means that the start is over.
+struct Hold {
+  u32 input;
+  int frames;
+};
+
+// Carries out orders from `at` on, until one of them takes frames.
+Hold next_hold(World& w, int& at) {
+  for (;;) {
+    const auto order = w.start[at++];
+    switch (order[0]) {
+      case HOLD:
+        return {u32(order[1]), order[2]};
+      case POWER_ON:
+        power_on(w);
+        break;
+      case RESET_CONSOLE:
+        reset_console(w);
+        break;
+      case ALLOW_LINES:
+        allow_lines(w, order[1]);
+        break;
+      case CLEAR_SCORE:
+        clear_score(w);
+        break;
+      case POKE:
+        w.ram[order[1] % RAM_BYTES] = u8(order[2]);
+        break;
+      case SKIP_IF:
+        if ((w.ram[order[1] % RAM_BYTES] & order[2]) == order[3]) at += order[4];
+        break;
+      case SKIP:
+        at += order[1];
+        break;
+      case KEEP_START:
+        save_machine(w, w.kept_start);
+        break;
+      case USE_KEPT_START:
+        restore_machine(w, w.kept_start);
+        w.screens.fill(0);
+        break;
+      default:
+        --at;
+        return {};
+    }
+  }
+}

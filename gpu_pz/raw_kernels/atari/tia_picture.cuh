@@ -1,0 +1,145 @@
+// The TIA's beam. It lags behind the processor, and catches up in whole spans of pixels just before
+// a register changes or a collision is read. Nothing happens outside the picture's lines.
+
+#include "tia_shapes.cuh"
+
+// A screen holds colour numbers, eight pixels to a word.
+constexpr int WORDS_A_ROW = WIDTH / 8, PICTURE_CLOCKS = HEIGHT * CLOCKS_A_LINE;
+constexpr u64 EVERY_BYTE = 0x0101010101010101;
+constexpr int BLANKED_EDGE = 8;
+
+u64 pixels_before(int x) { return x >= 64 ? ~0ull : x > 0 ? (1ull << x) - 1 : 0; }
+
+// Two bits for each collision register: those that it shows as D6 and D7.
+u32 collisions_in(const World& w, int third, u64 span) {
+  const auto shapes = w.shapes[third];
+  const u64 p0 = shapes[PLAYER0] & span, p1 = shapes[PLAYER1] & span, ball = shapes[BALL] & span;
+  const u64 m0 = shapes[MISSILE0] & span, m1 = shapes[MISSILE1] & span, pf = shapes[PLAYFIELD];
+  const auto latch = [](int input, u64 d7, u64 d6) {
+    return u32((d7 != 0) << 1 | (d6 != 0)) << 2 * input;
+  };
+  const u64 players = p0 | p1, missiles = m0 | m1;
+  if (!((p0 & p1) | (m0 & m1) | (players & missiles) | ((players | missiles) & (ball | pf)) |
+        (ball & pf))) {
+    return 0;
+  }
+  return latch(CXM0P, m0 & p1, m0 & p0) | latch(CXM1P, m1 & p0, m1 & p1) |
+         latch(CXP0FB, p0 & pf, p0 & ball) | latch(CXP1FB, p1 & pf, p1 & ball) |
+         latch(CXM0FB, m0 & pf, m0 & ball) | latch(CXM1FB, m1 & pf, m1 & ball) |
+         latch(CXBLPF, ball & pf, 0) | latch(CXPPMM, p0 & p1, m0 & m1);
+}
+
+// The pixels that take each colour register. The rest are background.
+struct Layers {
+  u64 player0, player1, playfield;
+};
+
+Layers layers_in(const World& w, const Machine& m, int third) {
+  const auto shapes = w.shapes[third];
+  const u64 playfield = shapes[PLAYFIELD], behind = playfield | shapes[BALL];
+  u64 first = shapes[PLAYER0] | shapes[MISSILE0], second = shapes[PLAYER1] | shapes[MISSILE1];
+  const u32 control = w.tia[CTRLPF];
+  if (control & PLAYFIELD_IN_FRONT && m.showing != bit(PLAYFIELD)) {
+    return {first & ~behind, second & ~first & ~behind, behind};
+  }
+  if (control & SCORE_COLOURS) {
+    const u64 left = pixels_before(WIDTH / 2 - 64 * third);
+    first |= playfield & left;
+    second |= playfield & ~left;
+  }
+  return {first, second & ~first, behind & ~first & ~second};
+}
+
+// Each of the low eight bits becomes a byte of ones or zeros.
+u64 bytes_of(u64 bits) {
+  const u64 apart = (bits & 255) * EVERY_BYTE & 0x8040201008040201;
+  return ((apart + 0x7f * EVERY_BYTE) >> 7 & EVERY_BYTE) * 255;
+}
+
+void note_changed(World& w, int row) { w.changed_rows[row / 32] |= bit(row % 32); }
+
+void paint(World& w, const Machine& m, int row, int from, int to, bool black) {
+  const auto colour = [&](int name) {
+    return black ? 0 : ((w.tia[name] & 0xfe) | w.tia[COLOUR_LOST]) * EVERY_BYTE;
+  };
+  const u64 background = colour(COLUBK), playfield = colour(COLUPF) ^ background;
+  const u64 player0 = colour(COLUP0) ^ background, player1 = colour(COLUP1) ^ background;
+  auto words = w.screens[w.chips[SCREEN]][row];
+  u64 changed = 0;
+  for (int third = from / 64; third * 64 < to; ++third) {
+    const Layers layers = black ? Layers{} : layers_in(w, m, third);
+    const u64 span = pixels_before(to - 64 * third) & ~pixels_before(from - 64 * third);
+    const u64 sprites = layers.player0 | layers.player1;
+    for (int word = max(from / 8, third * 8); word * 8 < min(to, third * 64 + 64); ++word) {
+      const int shift = word % 8 * 8;
+      u64 pixels = background ^ (playfield & bytes_of(layers.playfield >> shift));
+      if (u8(sprites >> shift)) {
+        pixels ^= (player0 & bytes_of(layers.player0 >> shift)) ^
+                  (player1 & bytes_of(layers.player1 >> shift));
+      }
+      u64 difference = pixels ^ words[word];
+      if (u8(~span >> shift)) difference &= bytes_of(span >> shift);
+      words[word] ^= difference;
+      changed |= difference;
+    }
+  }
+  if (changed) note_changed(w, row);
+}
+
+void sweep(World& w, Machine& m, int row, int from, int to) {
+  const bool blank = w.tia[VBLANK] & ENABLED;
+  if (!blank) {
+    if (m.stale) refresh_shapes(w, m);
+    const bool several = m.showing & (m.showing - 1);
+    for (int third = from / 64; several && third * 64 < to; ++third) {
+      const u64 span = pixels_before(to - 64 * third) & ~pixels_before(from - 64 * third);
+      w.chips[COLLISIONS] |= collisions_in(w, third, span);
+    }
+  }
+  // An HMOVE blackens the line's edge, where objects still collide.
+  const int edge = w.tia[BLANKING_EDGE] ? min(BLANKED_EDGE, to) : 0;
+  if (edge == BLANKED_EDGE) w.tia[BLANKING_EDGE] = 0;
+  NOT_UNROLLED while (m.painting && from < to) {
+    const int end = from < edge ? edge : to;
+    paint(w, m, row, from, end, blank || from < edge);
+    from = end;
+  }
+}
+
+void show_first_copies(World& w, Machine& m) {
+  m.stale |= w.tia[HIDDEN0] << PLAYER0 | w.tia[HIDDEN1] << PLAYER1;
+  w.tia[HIDDEN0] = w.tia[HIDDEN1] = 0;
+}
+
+void latch_reflection(World& w, Machine& m) {
+  const u32 wanted = w.tia[CTRLPF] & REFLECT_PLAYFIELD;
+  m.stale |= (wanted != w.tia[REFLECTING]) << PLAYFIELD;
+  w.tia[REFLECTING] = u8(wanted);
+}
+
+void move_right(World& w, Machine& m, int object, int pixels) {
+  w.tia[POSITION + object] = u8((w.tia[POSITION + object] + WIDTH + pixels) % WIDTH);
+  m.stale |= (pixels != 0) << object;
+}
+
+void end_line(World& w, Machine& m) {
+  latch_reflection(w, m);
+  show_first_copies(w, m);
+  if (w.tia[STARS]) {
+    const int line = (w.tia[STARS] + 1) % 4;
+    w.tia[STARS] = u8(4 + line);
+    move_right(w, m, MISSILE0, line == 1 ? -33 : line == 2 ? 0 : line == 3 ? -17 : -18);
+    m.stale |= bit(MISSILE0);
+  }
+}
+
+void catch_up(World& w, Machine& m, int clock) {
+  const int target = min(clock - w.console[FIRST_LINE] * CLOCKS_A_LINE, PICTURE_CLOCKS);
+  while (m.beam < target) {
+    const int row = u32(m.beam) / CLOCKS_A_LINE, start = row * CLOCKS_A_LINE + HORIZONTAL_BLANK;
+    const int from = max(m.beam - start, 0), to = min(target - start, WIDTH);
+    if (from < to) sweep(w, m, row, from, to);
+    if (to == WIDTH) end_line(w, m);
+    m.beam = start + to;
+  }
+}
