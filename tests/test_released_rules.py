@@ -84,6 +84,34 @@ def test_a_field_may_have_the_name_of_a_later_draw(tmp_path):
     assert gpu_pz.make(spec, device="cpu").reset().obs.item() == 6
 
 
+OWN_FOLLOW_UPS = {
+    "function": ("int follow_up(const World&, int n) { return n; }", "follow_up(w, 6)"),
+    "constant": ("constexpr int follow_up = 6;", "follow_up"),
+    "imported": (
+        "namespace own { int follow_up(World&) { return 6; } }\nusing namespace own;",
+        "follow_up(w)",
+    ),
+}
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [pytest.param(k, marks=[pytest.mark.thorough] * (k != "function")) for k in OWN_FOLLOW_UPS],
+)
+def test_the_name_of_a_later_hook_is_the_rules_own(kind):
+    declaration, use = OWN_FOLLOW_UPS[kind]
+    rules = f"""{declaration}
+        void reset(World& w) {{ w.n = {use}; }}
+        bool step(World&) {{ return false; }}
+        void observe(const World& w, int, Obs obs) {{ obs[0] = w.n; }}
+    """
+    team = Team("team", ["agent"], spaces.Box(0, 9, (1,)), spaces.Discrete(2))
+    spec = Spec(name="own", rules=rules, teams=[team], state={"n": gpu_pz.Field()})
+    assert gpu_pz.make(spec, device="cpu").reset().obs.item() == 6
+    if nvrtc.version():
+        assert "gpz_step" in nvrtc.compile_source(Program(spec).source).kernels
+
+
 # Each result differs from what the engine's function of that name would give.
 OWN_MATHS = """
 struct Vec3 { float x, y, z; };

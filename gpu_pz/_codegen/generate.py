@@ -42,6 +42,7 @@ def layout(schema: Schema, tiling: Tiling, arguments: Arguments) -> list[str]:
     spec, sizes = schema.spec, schema.actions.signed_sizes
     rows = {"Obs": schema.observation, "GlobalState": schema.global_state}
     return [
+        *(["#define GPZ_FOLLOW_UP"] if spec.follow_up else []),
         "#ifdef __CUDACC__",
         *constants({"LANES": tiling.cuda_lanes, "TILE_PITCH": tiling.cuda_pitch}),
         f"constexpr i64 WORKSPACE_BYTES = {tiling.workspace_bytes(tiling.cuda_lanes)};",

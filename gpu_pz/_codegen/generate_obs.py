@@ -46,6 +46,7 @@ def obs_type(schema: Schema) -> list[str]:
             ["using FlatObs_::operator=;", *members.declarations, *lines],
             "};",
         ),
+        "namespace arrays { template <> constexpr int LENGTH<Obs> = FlatObs_::size(); }",
         *block(make, ["return Obs(values, agent, fault);"]),
     ]
 

@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 
 import gpu_pz
-from gpu_pz._codegen.program import Program
+from gpu_pz._codegen.program import Program, Variant
+from gpu_pz._make import make_variant
 from tests.cuda.test_sanitized_kernels import keep_launches, launches_of
 from tests.cuda.tools import games, sanitizers, step_traffic, step_work
 from tests.cuda.tools.emulator import KernelError
 from tests.cuda.tools.worker import on_emulator
+from tests.engine.test_large_worlds import assert_messages_work_in_place
 from tests.toy_games import large
 
 pytestmark = pytest.mark.thorough
@@ -86,3 +88,45 @@ def test_a_warp_runs_the_rules_and_a_block_draws_and_stores_side_by_side(driver)
     frames = step_traffic.measure(driver, games.LARGE_FRAMES).arrays["obs"]
     # Zeros and then values, in runs of 32 bytes that need not start at a sector.
     assert frames.requested <= 3 * 32 * np.prod((4, 84, 84))
+
+
+@pytest.mark.parametrize(
+    ("shape", "autoreset"),
+    [
+        ({}, "next_step"),
+        ({"threads": 32}, "same_step"),
+        ({"threads": 256, "lanes": 4}, "disabled"),
+        ({"threads": 64, "lanes": 1}, "next_step"),
+    ],
+    ids=str,
+)
+@on_emulator
+def test_every_hook_and_a_bad_action_meet_no_race_in_place(driver, shape, autoreset):
+    settings = {"autoreset": autoreset, "final_obs": autoreset == "same_step", "global_state": True}
+    variant = Variant(launch_shape=shape)
+    size = Program(spec := large.kiln(), variant=variant).tiling.cuda_lanes + 3
+    with (
+        make_variant(variant, spec, size, device="cuda", **settings) as env,
+        gpu_pz.make(spec, size, device="cpu", **settings) as reference,
+    ):
+        launches = keep_launches(driver)
+        games.assert_same_tour(env, reference, steps=4)
+        env.reset()
+        before, actions = env.snapshot(), np.ones((size, 2), np.int32)
+        actions[1, 0] = 3
+        env.step(games.upload(env, actions))
+        with pytest.raises(ValueError, match="Bad action 3"):
+            env.synchronize()
+        assert all(
+            (values[1:2] == before[key][1:2]).all() for key, values in env.snapshot().items()
+        )
+    sanitizers.replay(launches, "tsan")
+
+
+@pytest.mark.parametrize("shape", [{}, {"lanes": 1}], ids=str)
+@on_emulator
+def test_printf_and_assert_work_beside_fields_in_place(driver, shape):
+    variant = Variant(launch_shape=shape)
+    assert_messages_work_in_place(
+        make_variant(variant, large.kiln(), 40, device="cuda", arrays="numpy")
+    )

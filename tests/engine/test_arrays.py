@@ -96,6 +96,9 @@ void observe(const World& w, int, Obs obs) {
   put(obs);
   auto mine = obs.t(), again = mine;
   again.third = obs.twin;
+  auto whole = copy(obs);
+  if (obs != whole || whole != obs) obs.fill(0);
+  swap(obs, whole);
 }
 void observe_global(const World& w, GlobalState all) { all = w.grid; }
 """

@@ -1,6 +1,8 @@
 """Fields in place, fields that survive a reset, serial rules and their follow-up."""
 
+import contextlib
 import dataclasses
+import io
 import pickle
 
 import numpy as np
@@ -170,3 +172,34 @@ def test_a_follow_up_that_is_missing_is_named():
 def test_what_would_be_ignored_is_refused(change, complaint):
     with pytest.raises((TypeError, ValueError), match=complaint):
         dataclasses.replace(large.arcade(), **change)
+
+
+def assert_messages_work_in_place(env):
+    """For a `large.kiln` of at least 6 envs."""
+    env.reset(seed=0)
+    stay, start = np.zeros((env.num_envs, 2), np.int32), env.snapshot()
+    env.params["say"] = True
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        done = env.step(stay).done
+    follow_ups = [*range(env.num_envs), *np.flatnonzero(done)]
+    expected = [f"step {i}" for i in range(env.num_envs)]
+    expected += [f"{what} {i}" for what in ("follow up", "last brick") for i in follow_ups]
+    assert sorted(printed.getvalue().splitlines()) == sorted(expected)
+    env.restore(start)
+    after = env.step(stay + 2)
+    for name in ("fail_in_step", "fail_in_follow_up"):
+        env.restore(start)
+        env.params[name] = 5
+        with pytest.raises(AssertionError, match=rf"{name}.* in env 5, at .*kiln\.cuh"):
+            env.step(stay + 2)
+        now = env.snapshot()
+        assert (now["engine.steps"][5], now["odd"][5]) == (0, start["odd"][5])
+        assert now["heat"][5].sum() >= start["heat"][5].sum() + 2
+    env.restore(start)
+    assert_same(env.step(stay + 2), after)
+
+
+@pytest.mark.thorough
+def test_printf_and_assert_work_beside_fields_in_place(device):
+    assert_messages_work_in_place(make(large.kiln(), 40, device))
+    check_env(large.kiln(), steps=20, cuda=False)

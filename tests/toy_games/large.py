@@ -79,3 +79,27 @@ def garden(plots=2000, gardeners=2):
         scratch={"dew": Field((plots,))},
         time_limit=20,
     )
+
+
+def kiln(bricks=50):
+    """Fields in place beside every other feature. Parameters make it print or fail an assert."""
+    bricks_field = Field((bricks,), np.int32, in_place=True)
+    seen = spaces.Box(0, 10**6, (bricks,), np.int32)
+    return Spec(
+        name="kiln",
+        rules=HERE / "kiln.cuh",
+        teams=[Team("stokers", ["left", "right"], seen, spaces.Discrete(3))],
+        constants={"BRICKS": bricks},
+        state={
+            "heat": bricks_field,
+            "fuel": Field((bricks,), np.uint8, in_place=True, persistent=True),
+            "out": Field((2,), bool, in_place=True),
+            "odd": Field((), np.int32),
+        },
+        scratch={"before": bricks_field},
+        params={"say": False, "fail_in_step": -1, "fail_in_follow_up": -1},
+        action_mask="advisory",
+        agents_leave=True,
+        follow_up=True,
+        time_limit=5,
+    )

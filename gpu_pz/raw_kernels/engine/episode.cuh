@@ -16,20 +16,21 @@ inline void begin_step(const Group& g) {
   }
 }
 
-// Only the Spec's word makes it a hook, since rules may have a function of their own by this name.
-template <class Whole = World>
-void follow_up_on(const Group& g, const i32* flags) {
-  if constexpr (HAS_FOLLOW_UP && same_type<Whole, World>) {
-    barrier();
-    run_in_crews<EACH_CREW>(g, flags, [&](int lane) {
-      Whole w(g, lane, FOLLOWING_UP);
-      static_assert(!same_type<decltype(rules::follow_up(w)), default_hooks::Nothing>,
-                    "follow_up=True in the Spec needs follow_up() in the rules");
-      rules::follow_up(w);
-      w.forbid_unseen_writes();
-    });
-  }
+// Only the Spec's word makes it a hook, since rules may have anything of their own by this name.
+#ifdef GPZ_FOLLOW_UP
+inline void follow_up_on(const Group& g, const i32* flags) {
+  barrier();
+  run_in_crews<EACH_CREW>(g, flags, [&](int lane) {
+    World w(g, lane, FOLLOWING_UP);
+    static_assert(!same_type<decltype(rules::follow_up(w)), default_hooks::Nothing>,
+                  "follow_up=True in the Spec needs follow_up() in the rules");
+    rules::follow_up(w);
+    w.forbid_unseen_writes();
+  });
 }
+#else
+inline void follow_up_on(const Group&, const i32*) {}
+#endif
 
 // Runs the rules in each env that has an episode under way and good actions.
 inline void play(const Group& g) {

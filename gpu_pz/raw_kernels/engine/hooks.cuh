@@ -27,7 +27,9 @@ inline Never out_of_time(const World&) { return {}; }
 inline Nothing background(const World&) { return {}; }
 
 // Runs on many threads after `reset` and after `step`, with the scratch that they left.
+#ifdef GPZ_FOLLOW_UP
 inline Nothing follow_up(World&) { return {}; }
+#endif
 
 // Fills scratch fields for `observe` and `observe_global`, which run straight after it.
 inline Nothing prepare(World&) { return {}; }
