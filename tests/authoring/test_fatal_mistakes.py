@@ -11,10 +11,12 @@ from pathlib import Path
 import psutil
 import pytest
 
+import gpu_pz
 from gpu_pz._backends import sanitisers
 from gpu_pz.testing import _findings, check_env
 from tests.authoring.texts import COMPILERS, game, line_of, use_compiler
-from tests.helpers import finish, start_python
+from tests.cuda.tools.worker import on_emulator
+from tests.helpers import finish, quick_only, start_python
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*infinite-recursion")
 
@@ -112,6 +114,7 @@ def test_a_crash_on_the_state_of_zeros_is_explained():
     assert "state of zeros" in text
 
 
+@pytest.mark.thorough
 def test_the_timeout_is_for_each_call_and_not_for_the_whole_play(monkeypatch):
     """Each reading of the clock adds to it, so the play takes minutes and no call does."""
     readings = iter(range(1, 10**9))
@@ -130,6 +133,7 @@ def test_a_crash_of_the_optimised_build_alone_is_survived():
     assert "did not" in complaint(game("  if (!GPZ_DEBUG) __builtin_trap();"))
 
 
+@pytest.mark.thorough
 def test_text_is_named_and_shown():
     assert "at <rules>:4\n    w.n /= w.pos[0];" in complaint(game("  w.n /= w.pos[0];"))
 
@@ -160,6 +164,16 @@ def test_a_sanitiser_that_does_not_work_is_reported_and_the_others_serve(monkeyp
     assert re.match("skipped: .*misses a planted fault", report["loops and recursion"])
 
 
+@pytest.mark.thorough
+@on_emulator
+def test_it_works_once_cupy_has_a_context(driver):
+    env = gpu_pz.make(game(), device="cuda")
+    env.reset()
+    assert "divide" in complaint(fatal("DIVIDES"))
+    assert check(game(), cuda=True)["GPU"] == "passed"
+    assert env.step(env.sample_actions()).obs.get()[0, 0, 0] == 4
+
+
 def test_no_child_outlives_a_reference_that_raises():
     before = own_children()
     with pytest.raises(ZeroDivisionError):
@@ -167,7 +181,9 @@ def test_no_child_outlives_a_reference_that_raises():
     assert own_children() <= before
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize(
+    "number", quick_only({"Ctrl-C": [signal.SIGINT], "killed": [signal.SIGKILL]}, "Ctrl-C")
+)
 def test_no_child_outlives_its_parent(number):
     code = """
         import os, signal

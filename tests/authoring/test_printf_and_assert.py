@@ -16,8 +16,10 @@ from gpu_pz._codegen.messages import Messages
 from gpu_pz._codegen.program import Program, Variant
 from gpu_pz._registry import BUILT_IN
 from tests.authoring.texts import COMPILERS, game, line_of, use_compiler
+from tests.cuda.test_sanitized_kernels import keep_launches
+from tests.cuda.tools import sanitizers
 from tests.cuda.tools.worker import on_emulator
-from tests.helpers import start_python
+from tests.helpers import quick_only, start_python
 
 needs_nvrtc = pytest.mark.skipif(not nvrtc.version(), reason="CuPy or NVRTC is not installed")
 
@@ -53,13 +55,31 @@ void observe(const World& w, int, Obs obs, Share share) {{
 """
 
 
-def talker(cooperative=False):
+FOLLOW_UP = r"""
+void follow_up(World& w) {
+  if (w.say == 7) printf("following\n");
+  w.each(40, [&](int i) {
+    if (w.say == 7 && i == 39) printf("last\n");
+    assert(w.say != 8 || i != 7);
+  });
+}
+"""
+SHAPES = {
+    "a thread": {},
+    "a crew": {"cooperative": True},
+    "a block": {"cooperative": True, "scratch": {"room": Field((3000,))}},
+    "a follow-up": {"follow_up": True, "rules": TALKER_RULES + FOLLOW_UP},
+}
+EACH_SHAPE = quick_only({name: [name] for name in SHAPES}, "a thread")
+
+
+def talker(shape):
     team = Team("team", ["a"], spaces.Box(-100, 100, (300,)), spaces.Discrete(3))
-    return game(rules=TALKER_RULES, teams=[team], params={"say": 0}, cooperative=cooperative)
+    return game(**{"rules": TALKER_RULES, "teams": [team], "params": {"say": 0}, **SHAPES[shape]})
 
 
-def started(device, num_envs, say=0, cooperative=False, **settings):
-    env = gpu_pz.make(talker(cooperative), num_envs, device=device, arrays="numpy", **settings)
+def started(device, num_envs, say=0, shape="a thread", **settings):
+    env = gpu_pz.make(talker(shape), num_envs, device=device, arrays="numpy", **settings)
     env.reset(seed=0)
     env.params["say"] = say
     return env
@@ -79,16 +99,19 @@ def said_in_a_step(*arguments, **settings):
     return said(lambda: step(started(*arguments, **settings)))
 
 
-def prints_once_for_each_env_that_plays(device, cooperative):
-    env = started(device, 70, 1, cooperative, autoreset="disabled", num_threads=2)
+def prints_once_for_each_env_that_plays(device, shape):
+    env = started(device, 70, 1, shape, autoreset="disabled", num_threads=2)
     assert said(lambda: (step(env), print("between"), step(env))).splitlines() == [
         *(f"step 1 of {index}" for index in range(70)),
         "between",
         *(f"step 2 of {index}" for index in range(0, 70, 2)),
     ]
-    assert sorted(said_in_a_step(device, 1, 2, cooperative).splitlines()) == ["index 0", "index 1"]
-    lines = sorted(said_in_a_step(device, 1, 3, cooperative).splitlines())
+    assert sorted(said_in_a_step(device, 1, 2, shape).splitlines()) == ["index 0", "index 1"]
+    lines = sorted(said_in_a_step(device, 1, 3, shape).splitlines())
     assert lines == ["observe", "value 199", "value 299", "value 99"]
+    # Only env 1 ends its episode, and so has a final observation that is not its next.
+    output = said_in_a_step(device, 2, 3, shape, final_obs=True)
+    assert sorted(output.splitlines()) == sorted(lines * 3)
 
 
 def formats_as_c_does(device):
@@ -102,9 +125,9 @@ def formats_as_c_does(device):
     assert said_in_a_step(device, 1, 5) == "0.5 2.000000 7 %d"
 
 
-def a_failed_assert_raises_and_the_env_can_go_on(device, cooperative):
+def a_failed_assert_raises_and_the_env_can_go_on(device, shape):
     """The first reset observes a state of zeros for `final_obs`, which is no failure."""
-    env = started(device, 200, 0, cooperative, final_obs=True, num_threads=2)
+    env = started(device, 200, 0, shape, final_obs=True, num_threads=2)
     for field, value, claim in [("n", 0, "parts != 0"), ("pos", -9, "w.pos[0] >= 0")]:
         snapshot = env.snapshot()
         snapshot[field][134], snapshot["engine.steps"][134] = value, 2
@@ -116,29 +139,30 @@ def a_failed_assert_raises_and_the_env_can_go_on(device, cooperative):
         assert f"counter fail assert({claim}" in str(caught.value)
         assert f" in env 134, at <rules>:{line}\n    assert({claim}" in str(caught.value)
         assert all((env.snapshot()[key][134] == snapshot[key][134]).all() for key in ("n", "pos"))
-        env.restore(started(device, 200, 0, cooperative).snapshot())
+        env.restore(started(device, 200, 0, shape).snapshot())
         assert (step(env).obs[::2] == 2).all()
 
 
-def everything(device, cooperative):
-    prints_once_for_each_env_that_plays(device, cooperative)
-    a_failed_assert_raises_and_the_env_can_go_on(device, cooperative)
-    if not cooperative:
+def everything(device, shape):
+    prints_once_for_each_env_that_plays(device, shape)
+    a_failed_assert_raises_and_the_env_can_go_on(device, shape)
+    if shape == "a thread":
         formats_as_c_does(device)
+    if shape == "a follow-up":
+        assert said_in_a_step(device, 1, 7, shape).split() == ["following", "last"]
+        with pytest.raises(AssertionError, match="i != 7"):
+            step(started(device, 2, 8, shape))
 
 
-CREWS = [False, pytest.param(True, marks=pytest.mark.thorough)]
+@pytest.mark.parametrize("shape", EACH_SHAPE)
+def test_printf_and_assert_work_on_every_device(device, shape):
+    everything(device, shape)
 
 
-@pytest.mark.parametrize("cooperative", CREWS)
-def test_printf_and_assert_work_on_every_device(device, cooperative):
-    everything(device, cooperative)
-
-
-@pytest.mark.parametrize("cooperative", CREWS)
+@pytest.mark.parametrize("shape", EACH_SHAPE)
 @on_emulator
-def test_printf_and_assert_work_on_the_emulator(driver, cooperative):
-    everything("cuda", cooperative)
+def test_printf_and_assert_work_on_the_emulator(driver, shape):
+    everything("cuda", shape)
 
 
 @pytest.mark.thorough
@@ -147,7 +171,7 @@ def test_printf_and_assert_work_on_the_emulator(driver, cooperative):
 def test_printf_and_assert_work_in_every_build(monkeypatch, compiler, debug):
     use_compiler(monkeypatch, compiler)
     monkeypatch.setenv("GPU_PZ_DEBUG", debug)
-    everything("cpu", cooperative=False)
+    everything("cpu", "a thread")
 
 
 @on_emulator
@@ -159,10 +183,21 @@ def test_a_gpus_full_log_is_reported_and_then_serves_again(driver):
     assert said(lambda: step(env)).count("index") == 8
 
 
+@pytest.mark.thorough
+@pytest.mark.parametrize("sanitizer", sanitizers.SANITIZERS)
+@on_emulator
+def test_printing_on_a_gpu_has_no_race_or_overrun(driver, sanitizer):
+    env = started("cuda", 3, 3, "a crew")
+    launches = keep_launches(driver)
+    assert said(lambda: step(env)).count("observe") == 3
+    sanitizers.replay(launches, sanitizer)
+
+
+@pytest.mark.thorough
 @needs_nvrtc
-@pytest.mark.parametrize("cooperative", CREWS)
-def test_on_a_gpu_an_assert_never_traps(cooperative):
-    ptx = nvrtc.compile_source(Program(talker(cooperative)).source).ptx
+@pytest.mark.parametrize("shape", SHAPES)
+def test_on_a_gpu_an_assert_never_traps(shape):
+    ptx = nvrtc.compile_source(Program(talker(shape)).source).ptx
     assert "exit;" in ptx
     assert [word for word in ("trap;", "__assertfail", "vprintf") if word in ptx] == []
 

@@ -30,6 +30,7 @@ def test_text_plays_on_every_device(device):
     assert next_observation(played(SPEC, device)) == 5
 
 
+@pytest.mark.thorough
 def test_text_is_checked():
     assert check_env(SPEC, steps=8, cuda=False)["determinism"] == "passed"
 

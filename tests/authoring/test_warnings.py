@@ -73,7 +73,7 @@ def test_make_and_check_env_warn_from_the_cache_too_and_the_rules_still_run(monk
     spec = game("  if (w.n = 1) w.x = 1;")
     message = r"assignment.*\n  if \(w\.n = 1\) w\.x = 1;"
     with pytest.warns(UserWarning, match=message):
-        assert set(check_env(spec, steps=4, cuda=False).values()) >= {"passed"}
+        assert check_env(spec, steps=4, cuda=False)["determinism"] == "passed"
     compilers._diagnostics.cache_clear()
     monkeypatch.setattr(compilers.Compiler, "run", pytest.fail)
     with pytest.warns(UserWarning, match=message):

@@ -11,19 +11,25 @@ struct Speaker {
   const Args* args;
   JumpBuffer* way_out;
   i64 env;
+  bool final_pass, comes_again;
 };
 static thread_local Speaker speaker;
 
-inline void enter(i64 env, bool /*repeats*/) { speaker.env = env; }
+inline void enter(const Group& g, int lane, bool /*repeats*/) {
+  speaker.env = g.first + lane;
+  if (GPZ_PRINTS) speaker.comes_again = speaker.final_pass && !g.tile.restarting[lane];
+}
+inline void set_final_pass(bool final_pass) { speaker.final_pass = final_pass; }
 inline void set_repeating(bool) {}
 inline i64 env() { return speaker.env; }
-inline bool is_heard() { return speaker.args->episode[env()] != 0; }
+inline bool has_started() { return speaker.args->episode[env()] != 0; }
+inline bool is_heard() { return !speaker.comes_again && has_started(); }
 
 // Calls f(), which a failed assert leaves at once.
 template <class F>
 void run_listening(const Args& args, F f) {
   JumpBuffer way_out;
-  speaker = {&args, &way_out, 0};
+  speaker = {&args, &way_out};
   if (_setjmp(&way_out) == 0) f();
 }
 
@@ -34,7 +40,7 @@ void print(const Message<COUNT>& message) {
 }
 
 __attribute__((cold, noinline)) inline void fail(const char* file, int line, const char* claim) {
-  if (!is_heard()) return;
+  if (!has_started()) return;
   if (!speaker.args->fault->kind &&
       __atomic_exchange_n(speaker.args->fault_claim, 1, __ATOMIC_RELAXED) == 0) {
     *speaker.args->fault = {FAILED_ASSERT, {env(), i64(file), line, i64(claim)}};

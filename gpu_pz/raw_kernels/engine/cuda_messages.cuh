@@ -16,8 +16,9 @@ struct Speakers {
   i32* fault_claim;  // The word after it counts the log's words.
   volatile u32 stopped;
   u32 env[THREADS];
+  bool final_pass[THREADS];
 };
-constexpr u32 REPEATS = 1u << 31;
+constexpr u32 REPEATS = 1u << 31, COMES_AGAIN = 1u << 30;
 
 inline Speakers& speakers() {
   __shared__ Speakers all;
@@ -34,28 +35,38 @@ inline void begin_listening(const Args& args) {
     speakers().fault_claim = args.fault_claim;
     speakers().stopped = 0;
   }
+  speakers().env[threadIdx.x] = speakers().final_pass[threadIdx.x] = 0;
   __syncthreads();
 }
 
-// A thread `repeats` while another runs the same lines for the same env, and then it prints
-// nothing.
-inline void enter(i64 env, bool repeats) {
-  speakers().env[threadIdx.x] = u32(env) | (repeats ? REPEATS : 0);
+inline u32& own_word() { return speakers().env[threadIdx.x]; }
+inline void set_flag(u32 flag, bool on) { own_word() = (own_word() & ~flag) | (on ? flag : 0); }
+inline i64 env() { return own_word() & ~(REPEATS | COMES_AGAIN); }
+
+// A thread prints nothing while another runs the same lines for the same env.
+inline void set_repeating(bool repeats) { set_flag(REPEATS, repeats); }
+
+// Nor for a final observation that is about to be made again, as the next one.
+inline void set_final_pass(bool final_pass) { speakers().final_pass[threadIdx.x] = final_pass; }
+
+inline void enter(const Group& g, int lane, bool repeats) {
+  own_word() = u32(g.first + lane);
+  if constexpr (GPZ_PRINTS) {
+    set_repeating(repeats);
+    set_flag(COMES_AGAIN, speakers().final_pass[threadIdx.x] && !g.tile.restarting[lane]);
+  }
 }
-inline i64 env() { return speakers().env[threadIdx.x] & ~REPEATS; }
-inline bool is_repeating() { return speakers().env[threadIdx.x] & REPEATS; }
-inline void set_repeating(bool repeats) { enter(env(), repeats); }
 
 // While one lives, this thread runs what no other does.
 struct OnItsOwn {
-  const u32 before = speakers().env[threadIdx.x];
+  const u32 before = own_word();
 
   OnItsOwn() { set_repeating(false); }
-  ~OnItsOwn() { speakers().env[threadIdx.x] = before; }
+  ~OnItsOwn() { own_word() = before; }
 };
 
 inline bool has_started() { return speakers().episode[env()] != 0; }
-inline bool is_heard() { return !is_repeating() && has_started(); }
+inline bool is_heard() { return !(own_word() & (REPEATS | COMES_AGAIN)) && has_started(); }
 
 inline int length_of(const char* text) {
   int length = 0;

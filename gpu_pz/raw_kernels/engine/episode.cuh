@@ -159,6 +159,7 @@ inline void observe_and_restart(const Group& g, i64 row) {
       restart(g);
       barrier();
     }
+    messages::set_final_pass(!next);
     write_observations(g, row, next ? args.obs : args.final_obs,
                        next ? args.global_state : args.final_global_state);
   }

@@ -52,7 +52,8 @@ Value printable(const T& x) {
 // Rules that use neither pay nothing. cuda_messages.cuh says what each is for.
 namespace messages {
 inline void begin_listening(const Args&) {}
-inline void enter(i64 /*env*/, bool /*repeats*/) {}
+inline void enter(const Group&, int /*lane*/, bool /*repeats*/) {}
+inline void set_final_pass(bool) {}
 inline void set_repeating(bool) {}
 inline void leave_if_stopped() {}
 struct OnItsOwn {};

@@ -65,7 +65,7 @@ class WorldBase {
         draw_position_(u64(g.tile.steps[lane]) << 32 | u64(company == FOLLOWING_UP) << 31),
         together_(company == (COOPERATIVE ? TOGETHER : FOLLOWING_UP)),
         env_index(index_of(g.args, env_)) {
-    messages::enter(env_, GPZ_PRINTS && together_ && !is_leader<EACH_CREW>());
+    messages::enter(g, lane, GPZ_PRINTS && together_ && !is_leader<EACH_CREW>());
     if (company == TOGETHER) spoil_scratch(g, lane);
     allow_writes_so_far();
   }
