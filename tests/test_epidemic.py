@@ -35,28 +35,23 @@ def actions_of(env, stringency, subsidy):
 def test_the_rules_masks_and_observations_match_the_reference(example):
     def reference(world, actions):
         after = example["reference"](world, actions)
-        levels, kind, weeks = after["stringency"], world["kind"], np.full(51, world["steps"])
+        levels, kind, week = after["stringency"], world["kind"], world["steps"]
         mask = (after["cooldown"][:, None] == 0) | (levels[:, None] == np.arange(5))
-        local = after | {"week": weeks, "contacts": world["strain"] * world["contacts"]}
-        local |= {"beds": world["beds"], "subsidy": after["subsidy"][kind]}
-        national = (
-            {
-                name: np.bincount(kind, world["population"] * values)
-                for name, values in (local | {"closed": levels / 4}).items()
-                if name in planner.observation_space.keys()  # noqa: SIM118
-            }
-            | {"week": weeks[:1]}
-        )
-        rows = np.stack([local[name] for name in regions.observation_space], 1)
-        last = np.concatenate([national[name] for name in planner.observation_space])
+        shares = {name: after[name] for name in ("susceptible", "infected")}
+        local = shares | {"stringency": levels, "cooldown": after["cooldown"], "week": [week] * 51}
+        local |= {"contacts": world["strain"] * world["contacts"], "beds": world["beds"]}
+        local |= {"subsidy": after["subsidy"][kind]}
+        regions = [{name: values[at] for name, values in local.items()} for at in range(51)]
+        planner = {
+            name: np.bincount(kind, world["population"] * values)
+            for name, values in (shares | {"closed": levels / 4}).items()
+        }
         return after | {
-            "obs": np.vstack([rows, np.append(last, 0)]),
+            "obs": [*regions, planner | {"week": week}],
             "action_mask": np.vstack([mask, np.zeros(5, bool)]),
         }
 
-    game = example["spec"]()
-    regions, planner = game.teams
-    assert check_env(game, reference, steps=51, cuda=False)["reference"] == "passed"
+    assert check_env(example["spec"](), reference, steps=51, cuda=False)["reference"] == "passed"
 
 
 def test_a_region_keeps_to_its_choice_and_the_planner_decides_every_four_weeks(example):

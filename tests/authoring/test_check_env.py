@@ -159,12 +159,23 @@ def test_floats_may_differ_by_the_tolerance_and_integers_may_not():
         check(game(), off_in("score"), tolerance=0.01)
 
 
+@pytest.mark.parametrize("first", [lambda row: row[:1], list], ids=["own", "padded"])
+def test_a_reference_may_list_the_observations(first):
+    def listing(world, actions):
+        rows = reference(world, actions)["obs"]
+        return {"obs": [first(rows[0]), rows[1], rows[2] + (world["steps"] == 6)]}
+
+    with pytest.raises(AssertionError, match=r"At step 6, obs\[2\]\[0\] of env 0"):
+        check(game(), listing)
+
+
 @pytest.mark.parametrize(
     ("returned", "message"),
     [
         ({}, "must return fields by name"),
         (None, "must return fields by name"),
         ({"rewards": [0, 0, 0]}, "Did you mean 'reward'"),
+        ({"obs": []}, "gives 0 observations, not 3"),
         ({"reward": 0}, r"shape \(\), not \(3,\)"),
     ],
 )

@@ -10,6 +10,7 @@ from gymnasium import spaces
 import gpu_pz
 from gpu_pz import Field, Spec, Team
 from gpu_pz._codegen.schema import Schema
+from gpu_pz.testing import check_env
 from tests import toy_games
 from tests.helpers import make, play
 
@@ -124,6 +125,22 @@ def test_mixed_samples_cover_each_space_and_keep_to_the_mask(device):
     actions[7, 3, 2] = 0
     with pytest.raises(ValueError, match=r"'ringer' in env 7.*not legal now"):
         env.step(actions)
+
+
+@pytest.mark.thorough
+def test_a_reference_may_give_each_agent_a_value_of_its_space():
+    def check(**changes):
+        def reference(world, actions):
+            first = {"shelf": actions, "cook": 0, "steps": world["steps"]}
+            return {"obs": [first, {"shelf": actions[::-1], **changes}]}
+
+        return check_env(toy_games.pantry(), reference, steps=6, cuda=False)["reference"]
+
+    assert check(cook=1) == "passed"
+    with pytest.raises(AssertionError, match=r"obs\[1\]\.cook of env 0 is 1, but .* gives 0"):
+        check(cook=0)
+    with pytest.raises(ValueError, match="Did you mean 'cook'"):
+        check(cooks=1)
 
 
 def test_debug_mode_notices_another_teams_parts(tmp_path):
