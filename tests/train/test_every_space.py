@@ -160,6 +160,14 @@ def test_a_board_has_a_channel_for_each_value_and_an_own_module_gets_it_as_it_is
 
 
 @pytest.mark.thorough
+def test_the_values_are_the_channels_even_where_the_board_looks_like_a_stack_of_frames():
+    game = watching(spaces.MultiDiscrete(np.full((4, 5), 5)))
+    (learner,) = Trainer(game, **brief(network="conv", critic="independent"))._cohort.learners
+    for network in (learner.actor.network, learner.critic.network):
+        assert network.front._weights[0][1] == 5
+
+
+@pytest.mark.thorough
 def test_a_part_with_too_many_values_stays_a_number_and_says_so():
     seen = spaces.Dict(cell=spaces.Discrete(2049), coin=spaces.Discrete(2048))
     with pytest.warns(UserWarning, match="'cell' of the observation of 'pair'.*2,048") as caught:

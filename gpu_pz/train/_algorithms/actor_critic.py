@@ -30,12 +30,11 @@ class ActorAndCritic(Base):
         super().__init__(teams, env, configs, generators)
         runs, config = len(configs), configs[0]
         self._central = config.critic == "central"
-        kind, shape, outputs = config.network, self.actor.one_hot.shape, 1
+        kind, inputs, outputs = config.network, self.actor.one_hot, 1
         if self._central:
-            self._state_inputs = one_hot_of_state(env)
-            shape, outputs = self._state_inputs.shape, len(env.agents)
-            kind = for_global_state(kind, shape)
-        self.critic = Critic(shape, config.hidden, outputs, runs, kind)
+            self._state_inputs = inputs = one_hot_of_state(env)
+            kind, outputs = for_global_state(kind, inputs.shape), len(env.agents)
+        self.critic = Critic(inputs.shape, config.hidden, outputs, runs, kind, inputs.channels_last)
         self.critic.network.randomise(generators, last_gain=0.1)
         self.critic_adam = Adam(self.critic.network.flat)
         self.to(env.device)

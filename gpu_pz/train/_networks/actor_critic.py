@@ -48,7 +48,9 @@ class Actor(nn.Module):
         if self.one_hot.categories:
             self.layout["categories"] = self.one_hot.categories
         sizes, shape = [self.one_hot.size, *hidden, self.head.outputs], self.one_hot.shape
-        self.network = network_of(network, runs, sizes, self.head.extras, shape, front_sizes)
+        self.network = network_of(
+            network, runs, sizes, self.head.extras, shape, front_sizes, self.one_hot.channels_last
+        )
         if front := self.network.front:
             self.layout["front_sizes"] = front.size, front.outputs
         self.network.parts()[-1].fill_(Gaussian.FIRST_LOG_STD)
@@ -212,9 +214,11 @@ class Critic(nn.Module):
         outputs: int,
         runs: int = 1,
         network: Kind = "mlp",
+        channels_last: bool = False,
     ) -> None:
         super().__init__()
-        self.network = network_of(network, runs, [math.prod(shape), *hidden, outputs], shape=shape)
+        sizes = [math.prod(shape), *hidden, outputs]
+        self.network = network_of(network, runs, sizes, shape=shape, channels_last=channels_last)
         self.returns = Moments(runs, 1, least_spread=1e-3)
 
     def values(self, rows: Tensor, wanted: Tensor) -> Tensor:

@@ -51,14 +51,14 @@ _FOR_GRIDS = (_Filters(16, 3, padding=1), _Filters(16, 3, padding=1))
 class Convolutions(Front):
     """Each run is a group of one convolution, so more runs take no more launches."""
 
-    def __init__(self, shape: Sequence[int]) -> None:
+    def __init__(self, shape: Sequence[int], channels_last: bool) -> None:
         if len(shape) not in (2, 3):
             raise ValueError(
                 f"Convolutions need observations of 2 or 3 axes, not of shape {tuple(shape)}. "
                 "Choose the game's grid or frames among its options, or another network."
             )
         self._shape = (*shape, 1)[:3]
-        self._channel_axis = _channel_axis(self._shape)
+        self._channel_axis = 2 if channels_last else _channel_axis(self._shape)
         sides = list(self._shape)
         channels = sides.pop(self._channel_axis)
         self._layers = _FOR_FRAMES if min(sides) >= _LEAST_SIDE else _FOR_GRIDS

@@ -27,15 +27,19 @@ def network_of(
     extras: int = 0,
     shape: Sequence[int] = (),
     front_sizes: Sequence[int] = (),
+    channels_last: bool = False,
 ) -> Network:
-    """`shape` is that of its inputs. `front_sizes` stand in for a function that is only named."""
+    """`shape` is that of its inputs, and shows where their channels are unless `channels_last`.
+
+    `front_sizes` stand in for a function that is only named.
+    """
     front: Front | None = None
     if callable(kind):
         front = OwnModule(kind, shape or sizes[:1])
     elif is_name_of_a_function(kind):
         front = AbsentModule(kind, *front_sizes)
     elif kind in _WITHOUT_CONVOLUTIONS:
-        front = Convolutions(shape or sizes[:1])
+        front = Convolutions(shape or sizes[:1], channels_last)
     if kind in WITH_MEMORY:
         return Recurrent(runs, sizes, extras, front)
     return Fronted(runs, sizes, extras, front) if front else Perceptron(runs, sizes, extras)

@@ -21,6 +21,7 @@ class OneHot(nn.Module):
     Attributes:
         width: Of the rows that it takes.
         shape, size: Of what it makes of each.
+        channels_last: Whether that is a board whose last axis is the flags.
     """
 
     sources: Tensor
@@ -35,6 +36,7 @@ class OneHot(nn.Module):
         is_board = len(shape) == 2 and len(categories) == self.width and len(counts) == 1
         takes_flags = is_board if has_convolutions(kind) else not is_own_module(kind)
         self.categories = list(categories) if takes_flags else []
+        self.channels_last = is_board and takes_flags
         if not self.categories:
             return
         ranges = {column: range(least, least + count) for column, least, count in categories}
