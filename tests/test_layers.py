@@ -26,6 +26,7 @@ SIDEWAYS = {("gpu_pz.wrappers._shared.players", "gpu_pz.train.Policy")}
 # What is private and yet shared: who may import it, and why.
 SHARED = {
     "gpu_pz._backends.native": (["train"], "Fused networks need the compiler and the threads."),
+    "gpu_pz._choices": (["train", "wrappers"], "It knows only spaces and masks, and no env."),
     "gpu_pz._extras.needs_extra": (LAYERS, "It names this package's own extras."),
     "gpu_pz._files": (["train"], "Checkpoints are written as snapshots are. It knows no env."),
     "gpu_pz._learning": (["train", "wrappers"], "It is their own code, held to the same rule."),

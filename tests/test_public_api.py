@@ -60,7 +60,7 @@ Param(value, low=None, high=None)
 testing.check_env(spec, reference=None, *, steps=100, seed=0, tolerance=1e-05, cuda=True,
     timeout=10.0)
 testing.compare(port, original, *, episodes=20, max_steps=1000, seed=0, tolerance=1e-05,
-    policy=None, sync=None, sync_every_step=False, ignore=())
+    policy=None, obey_masks=False, sync=None, sync_every_step=False, ignore=())
 Env.reset(self, *, seed=None, mask=None, options=None, out=None)
 Env.step(self, actions, out=None)
 Env.rollout(self, actions, out=None)

@@ -28,11 +28,12 @@ def compare(
     seed: int = 0,
     tolerance: float = 1e-5,
     policy: Policy | None = None,
+    obey_masks: bool = False,
     sync: Sync | None = None,
     sync_every_step: bool = False,
     ignore: str | Iterable[str] = (),
 ) -> dict[str, Any]:
-    """Plays a port beside its original, with the same seeds and the same random legal actions.
+    """Plays a port beside its original, with the same seeds and the same random actions.
 
     Args:
         port: An id, a Spec, or one env of gpu_pz in the original's API, with any wrappers.
@@ -42,6 +43,8 @@ def compare(
         tolerance: How far a float may be from the original's, relatively plus absolutely.
         policy: A function from the original's observation and the agent to an action, or to None
             for a random one.
+        obey_masks: Whether every random action keeps to a mask that only advises. Otherwise one
+            in five does not. A strict mask is always obeyed.
         sync: A function of the unwrapped original and the port's `gpu_pz.Env`, which writes
             the former's state into the latter after each reset.
         sync_every_step: Whether `sync` is called before each step too.
@@ -64,9 +67,11 @@ def compare(
     if flag("sync_every_step", sync_every_step) and sync is None:
         raise ValueError("sync_every_step says when to call sync, but there is no sync")
 
+    obey_masks = flag("obey_masks", obey_masks)
+
     with ExitStack() as made_here:
         pair = SideBySide(
-            *_forms(port, original, made_here), likeness, policy, sync, sync_every_step
+            *_forms(port, original, made_here), likeness, policy, sync, sync_every_step, obey_masks
         )
         pair.check_declarations()
         ended = steps = 0

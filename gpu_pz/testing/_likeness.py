@@ -110,13 +110,23 @@ def _is_sequence(value: Any) -> bool:
 
 
 def space_difference(likeness: Likeness, name: str, ours: Any, theirs: Any) -> str | None:
-    if found := likeness.difference(name, _outline(ours), _outline(theirs)):
-        return f"{found}.\nThe port has {ours}, and the original {theirs}"
-    return None
+    found = likeness.difference(name, _outline(ours), _outline(theirs))
+    # Two Dicts are equal in any order, but their values are flattened in their own.
+    both = _leaves(ours), _leaves(theirs)
+    orders = (", ".join(leaf for leaf in own if leaf in other) for own, other in (both, both[::-1]))
+    found = found or likeness.difference(f"{name}.order", *orders)
+    return found and f"{found}.\nThe port has {ours}, and the original {theirs}"
+
+
+def _leaves(space: spaces.Space[Any], path: tuple[str, ...] = ()) -> list[str]:
+    if not isinstance(space, spaces.Dict | spaces.Tuple):
+        return [".".join(path)]
+    parts = space.items() if isinstance(space, spaces.Dict) else enumerate(space)
+    return [leaf for key, part in parts for leaf in _leaves(part, (*path, str(key)))]
 
 
 def _outline(space: spaces.Space[Any]) -> Any:
-    """What two spaces must share. Their dtypes are not part of it, nor the order of their keys."""
+    """What two spaces must share. Their dtypes are not part of it."""
     if isinstance(space, spaces.Dict):
         return {"type": "Dict", **{key: _outline(part) for key, part in space.items()}}
     if isinstance(space, spaces.Tuple):

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 from gymnasium import spaces
 
+from gpu_pz._choices import flat_mask, mask_for_sampling
 from gpu_pz._env import Env
 from gpu_pz._timestep import TimeStep
 from gpu_pz.testing._forms import FIELDS, AECForm, Form, Shown
@@ -15,11 +16,18 @@ from gpu_pz.testing._likeness import SPACES, Absent, Likeness, in_words, space_d
 
 Policy = Callable[[Any, str], Any]
 Sync = Callable[[Any, Env], object]
+_Spaces = dict[str, spaces.Space[Any]]
 
 _DECISION = ("obs", "alive", "acting", "action_mask", "global_state")
 _LONGEST_HISTORY = 400  # In characters.
 # Before so many, even a narrow miss is more likely a wrong constant than rounding.
 _STEPS_TO_DRIFT = 10
+# What an advisory mask rules out can still be played, so it is part of the game.
+_SHARE_UNMASKED = 0.2
+_UNMASKED = (
+    "The last actions were not kept to the port's mask, since that only advises. "
+    "If the original needs them to be, pass obey_masks=True."
+)
 
 
 @dataclass
@@ -27,6 +35,12 @@ class Episode:
     number: int
     seed: int
     actions: list[dict[str, Any]] = field(default_factory=list)
+    # How many steps had been taken when an action was last drawn without its mask.
+    unmasked_after: int | None = None
+
+    @property
+    def just_unmasked(self) -> bool:
+        return self.unmasked_after == len(self.actions) - 1
 
     def fail(self, agent: str | None, complaint: str, advice: str = "") -> NoReturn:
         step = f"step {len(self.actions)}" if self.actions else "the reset"
@@ -55,6 +69,7 @@ class SideBySide:
     policy: Policy | None
     sync: Sync | None
     sync_every_step: bool
+    obey_masks: bool
 
     @property
     def _batch(self) -> Env:
@@ -78,26 +93,31 @@ class SideBySide:
         theirs = original.reset(episode.seed)
         ours = self._reset_port(episode.seed)
         while True:
-            self._check(episode, ours, theirs)
+            self._check(episode, *_with_masks_apart(ours, theirs, action_spaces))
             if original.is_over() or port.is_over():
                 return True
             if len(episode.actions) == max_steps:
                 return False
             actions = {
-                agent: self._choose(agent, action_spaces[agent], ours, theirs)
+                agent: self._choose(episode, agent, action_spaces[agent], ours, theirs)
                 for agent in original.to_act()
             }
             episode.actions.append(actions)
             if self.sync_every_step and actions:
                 self._copy_state()
-            # Some envs change the arrays that they are given.
-            theirs = original.step(copy.deepcopy(actions))
+            try:
+                # Some envs change the arrays that they are given.
+                theirs = original.step(copy.deepcopy(actions))
+            except Exception as error:
+                if episode.just_unmasked:
+                    episode.fail(None, f"the original raises {error!r}", _UNMASKED)
+                raise
             try:
                 ours = port.step(actions)
             except (TypeError, ValueError) as error:
                 episode.fail(None, f"the port refuses what the original takes: {error}")
 
-    def _seeded_action_spaces(self, seed: int) -> dict[str, spaces.Space[Any]]:
+    def _seeded_action_spaces(self, seed: int) -> _Spaces:
         """Their streams are apart from each other's, and from the envs'."""
         agents, own = self.port.agents, {}
         streams = np.random.SeedSequence(seed).spawn(len(agents))
@@ -131,15 +151,23 @@ class SideBySide:
         # Writes to the state are not checked, and a bad index would crash the rules.
         return self._batch.restore(self._batch.snapshot())
 
-    def _choose(self, agent: str, space: spaces.Space[Any], ours: Shown, theirs: Shown) -> Any:
+    def _choose(
+        self, episode: Episode, agent: str, space: spaces.Space[Any], ours: Shown, theirs: Shown
+    ) -> Any:
         action = None if self.policy is None else self.policy(theirs["observation"][agent], agent)
         if action is not None:
             return action
-        masks = (_mask_of(shown, agent) for shown in (theirs, ours))
-        return _sample(space, next((mask for mask in masks if mask is not None), None))
+        masks = (_mask_of(shown, agent, space) for shown in (theirs, ours))
+        mask = next((mask for mask in masks if mask is not None), None)
+        if mask is None or isinstance(space, spaces.Box):
+            return space.sample()
+        may_disobey = self._batch.spec.action_mask == "advisory" and not self.obey_masks
+        if may_disobey and not mask.all() and space.np_random.random() < _SHARE_UNMASKED:
+            episode.unmasked_after = len(episode.actions)
+            return space.sample()
+        return space.sample(mask_for_sampling(mask, space))
 
     def _check(self, episode: Episode, ours: Shown, theirs: Shown) -> None:
-        ours, theirs = _with_masks_apart(ours, theirs)
         for name in FIELDS:
             of_ours, of_theirs = ours.get(name, {}), theirs.get(name, {})
             for agent in {**of_theirs, **of_ours}:
@@ -160,46 +188,31 @@ class SideBySide:
                 "This may be rounding. Where it builds up, pass sync and sync_every_step=True, "
                 "or else a larger tolerance."
             )
-        return ""
+        return _UNMASKED if episode.just_unmasked else ""
 
 
 def _plain(action: Any) -> Any:
     return action.tolist() if isinstance(action, np.ndarray | np.generic) else action
 
 
-def _sample(space: spaces.Space[Any], mask: Any) -> Any:
-    if mask is None or isinstance(space, spaces.Box):
-        return space.sample()
-    if isinstance(space, spaces.MultiDiscrete):
-        return space.sample(tuple(np.split(mask, space.nvec.cumsum()[:-1])))
-    if isinstance(space, spaces.MultiBinary) and mask.size == 2 * np.prod(space.shape):
-        # Ours has an entry for each value of a bit. Gymnasium's has the bit's value, or 2 for any.
-        off, on = mask.reshape(-1, 2).T
-        mask = (on + off * on).reshape(space.shape)
-    return space.sample(mask)
-
-
-def _mask_of(shown: Shown, agent: str) -> Any:
-    """Flat, from wherever the env keeps it."""
-    for name in ("observation", "info"):
+def _mask_of(shown: Shown, agent: str, space: spaces.Space[Any], *places: str) -> Any:
+    """Flat, from the first of these places that has one."""
+    for name in places or ("observation", "info"):
         holder = shown[name].get(agent)
         if isinstance(holder, Mapping) and holder.get("action_mask") is not None:
-            return _flat(holder["action_mask"])
+            bits = space.shape if isinstance(space, spaces.MultiBinary) else None
+            return flat_mask(holder["action_mask"], bits).astype(np.int8)
     return None
 
 
-def _flat(mask: Any) -> Any:
-    return np.asarray(np.hstack(mask) if isinstance(mask, tuple) else mask, np.int8)
-
-
-def _with_masks_apart(ours: Shown, theirs: Shown) -> tuple[Shown, Shown]:
+def _with_masks_apart(ours: Shown, theirs: Shown, action_spaces: _Spaces) -> tuple[Shown, Shown]:
     """A mask in the original's info is part of the game, so the port must have it somewhere."""
-    masks = {
-        agent: _flat(info["action_mask"])
-        for agent, info in theirs["info"].items()
-        if info.get("action_mask") is not None
-    }
-    our_masks = {agent: mask for agent in masks if (mask := _mask_of(ours, agent)) is not None}
+    masks, our_masks = {}, {}
+    for agent, space in action_spaces.items():
+        if (mask := _mask_of(theirs, agent, space, "info")) is not None:
+            masks[agent] = mask
+            if (own := _mask_of(ours, agent, space)) is not None:
+                our_masks[agent] = own
 
     def other_infos(shown: Shown) -> dict[str, Any]:
         infos = {agent: dict(shown["info"].get(agent, {})) for agent in shown["observation"]}

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_pz import to_numpy
+from gpu_pz._choices import flat_mask
 from gpu_pz.train._collecting.observed import Parts, discrete_parts
 
 _WITH_MASK = {"observation", "action_mask"}
@@ -65,15 +66,7 @@ def _check_discrete_values(agent: str, row: NDArray[np.float32], parts: Parts | 
 def flags_of(agent: str, mask: Any, actions: Mapping[str, Any]) -> NDArray[np.bool_]:
     """From a row of `ts.action_mask`, or from a mask that the action space's `sample` takes."""
     count = sum(actions["sizes"])
-    values = np.array(to_numpy(_joined_masks(mask)))
-    if actions.get("binary") and list(values.shape) == actions["shape"]:
-        values = np.stack([values != 1, values != 0], -1).ravel()  # 2 leaves a bit free.
+    values = flat_mask(mask, tuple(actions["shape"]) if actions.get("binary") else None)
     if values.ndim != 1 or len(values) < count:
         raise ValueError(f"{agent}'s action_mask has shape ({count},), not {values.shape}")
-    return values.astype(bool)
-
-
-def _joined_masks(mask: Any) -> Any:
-    if not isinstance(mask, tuple) or not mask:
-        return mask
-    return np.hstack([to_numpy(_joined_masks(part)) for part in mask])
+    return values

@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from gpu_pz import Spec, make
+from gpu_pz._choices import counts_of
 from gpu_pz._extras import needs_extra
 from gpu_pz._moved import make_portable
 from gpu_pz.options import whole_number
@@ -66,8 +67,7 @@ def _observation_spec(space: Any, *leading: int) -> TensorSpec:
         parts = {name: _observation_spec(part, *leading) for name, part in space.items()}
         return Composite(parts, shape=leading)
     if np.any(getattr(space, "start", 0)):  # TorchRL's categories count from 0.
-        count = space.n if isinstance(space, spaces.Discrete) else space.nvec
-        last = space.start + (count - 1)
+        last = space.start + (counts_of(space) - 1)
         space = spaces.Box(np.array(space.start), np.array(last), dtype=space.dtype)
     return _tensor_spec(space, *leading, choice=getattr(torch, str(space.dtype)))
 

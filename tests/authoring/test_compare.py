@@ -16,7 +16,7 @@ import gpu_pz
 from gpu_pz.envs import simple_tag_v4 as our_tag
 from gpu_pz.testing import compare
 from gpu_pz.wrappers import AECEnv, ParallelEnv
-from tests.toy_games import echo, survivors
+from tests.toy_games import echo, nim, survivors
 from tests.toy_games.tic_tac_toe import tic_tac_toe
 
 OBSERVATION, REWARD, TERMINATED, TRUNCATED, INFO = range(5)
@@ -99,32 +99,6 @@ def test_tic_tac_toe_is_pettingzoos():
     summary = compare(tic_tac_toe(), tictactoe.env(), episodes=150, tolerance=0)
     assert (summary["ended"], summary["skipped"]) == (150, [])
     assert {"agent_selection", "observation.action_mask"} < set(summary["compared"])
-
-
-FROZEN_LAKE = """
-// The original spends one draw on its start, and one on each slip.
-void reset(World& w) { w.uniform(0.0f, 1.0f); }
-
-bool step(World& w) {
-  const int way = (w.action[0] + 3 + to_int(w.uniform(0.0f, 3.0f))) % 4;
-  const int row = clamp(w.cell / 4 + (way == 1) - (way == 3), 0, 3);
-  w.cell = 4 * row + clamp(w.cell % 4 + (way == 2) - (way == 0), 0, 3);
-  w.reward[0] = w.cell == 15;
-  return w.cell == 5 || w.cell == 7 || w.cell == 11 || w.cell == 12 || w.cell == 15;
-}
-
-void observe(const World& w, int, Obs obs) { obs[0] = w.cell; }
-"""
-
-
-@pytest.mark.thorough
-def test_a_port_with_a_discrete_observation_slips_as_frozen_lake_does():
-    team = gpu_pz.Team("elf", ["elf"], spaces.Discrete(16), spaces.Discrete(4))
-    state = {"cell": gpu_pz.Field((), np.int32, 0, 15)}
-    port = gpu_pz.Spec(name="lake", rules=FROZEN_LAKE, teams=[team], state=state, time_limit=100)
-    summary = compare(port, "FrozenLake-v1", episodes=200, tolerance=0)
-    assert (summary["ended"], summary["skipped"]) == (200, ["info.prob"])
-    assert "observation is" in complaint(port, gymnasium.make("FrozenLake-v1", is_slippery=False))
 
 
 @pytest.mark.parametrize("adapter", [ParallelEnv, AECEnv])
@@ -241,6 +215,32 @@ def test_a_mask_in_the_info_is_obeyed_and_compared_even_if_infos_are_ignored():
     assert "action_mask is absent in the port" in complaint("cartpole_v1", original)
 
 
+def test_what_an_advisory_mask_rules_out_is_played_too_unless_the_original_cannot():
+    class Fining(ParallelEnv):
+        def step(self, actions):
+            masks, results = self._infos(True), super().step(actions)
+            if not all(masks[agent]["action_mask"][actions[agent]] for agent in actions):
+                self.object(results[1])
+            return results
+
+    game = nim("advisory")
+    original = Fining(game)
+    for objection, words in [(dict.clear, "reward is 0.0"), (next, "original raises TypeError")]:
+        original.object = objection
+        assert re.search(f"(?s){words}.*pass obey_masks=True", complaint(game, original))
+        assert compare(game, original, obey_masks=True)["ended"] == 20
+
+
+def test_dicts_in_another_order_differ_since_they_are_flattened_so():
+    def halves(env, *names):
+        space = spaces.Dict([(name, spaces.Box(-np.inf, np.inf, (2,))) for name in names])
+        return TransformObservation(env, lambda obs: {"cart": obs[:2], "pole": obs[2:]}, space)
+
+    both = halves(our_cart(), "pole", "cart"), halves(their_cart(), "cart", "pole")
+    assert "order is 'pole, cart' in the port, but 'cart, pole'" in complaint(*both)
+    assert compare(*both, episodes=1, ignore="observation_space.order")["ended"] == 1
+
+
 def test_a_mask_in_parts_is_obeyed():
     class OnlyTheLastChoices(BaseParallelWrapper):
         def reset(self, seed=None, options=None):
@@ -255,25 +255,29 @@ def test_a_mask_in_parts_is_obeyed():
     assert port.unwrapped.batch.state["heard"].tolist() == [[[1, 2, 99], [3, 4, 0]]]
 
 
+TABLE = spaces.MultiDiscrete([[2], [2]])
+
+
 @pytest.mark.parametrize(
-    ("space", "mask", "played"),
+    ("space", "ours", "theirs", "played"),
     [
-        (spaces.MultiBinary(3), [1, 0, 0, 1, 1, 1], {(0, 1, 0), (0, 1, 1)}),
-        (spaces.MultiBinary(3), [0, 1, 2], {(0, 1, 0), (0, 1, 1)}),
-        (spaces.Box(0, 1, (1,)), [0, 0], {(0,), (1,)}),
+        (spaces.MultiBinary(3), [0, 1, 2], [1, 0, 0, 1, 1, 1], {(0, 1, 0), (0, 1, 1)}),
+        (spaces.MultiBinary((1, 2)), [[1, 2]], [[1, 2]], {(1, 0), (1, 1)}),
+        (TABLE, [0, 1, 1, 1], (([0, 1],), ([1, 1],)), {(1, 0), (1, 1)}),
+        (spaces.Box(0, 1, (1,)), [0, 0], [0, 0], {(0,), (1,)}),
     ],
 )
-def test_bits_obey_either_form_of_mask_and_a_box_needs_none(space, mask, played):
+def test_either_form_of_mask_is_obeyed_and_a_box_needs_none(space, ours, theirs, played):
     heard = set()
 
-    def cart(env):
+    def cart(env, mask):
         def push(action):
-            heard.add(tuple(np.rint(action).tolist()))
-            return round(float(action[-1]))
+            heard.add(tuple(np.rint(action).ravel().tolist()))
+            return round(float(action.flat[-1]))
 
         return TransformAction(Masked(env, mask), push, space)
 
-    compare(cart(our_cart()), cart(their_cart()), episodes=2)
+    compare(cart(our_cart(), ours), cart(their_cart(), theirs), episodes=2)
     assert heard == played
 
 
@@ -401,6 +405,7 @@ def test_wrong_envs_are_refused(envs, error, words):
     [
         *({"episodes": 0}, {"max_steps": 0}, {"seed": -1}, {"tolerance": -1}, {"policy": 3}),
         *({"sync": True}, {"sync_every_step": True}, {"tolerance": np.nan}),
+        {"obey_masks": "no"},
         *({"ignore": "rewards"}, {"ignore": ["agents"]}, {"ignore": [3]}, {"ignore": None}),
     ],
     ids=str,

@@ -9,6 +9,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from gpu_pz import Env, TimeStep, to_numpy
+from gpu_pz._choices import counts_of
 
 # Among the values that `Spec.draw` gets: the person's place on the agent axis.
 _SEAT = "play.seat"
@@ -52,8 +53,7 @@ class Match:
         space = self.env.action_space(self.seat)
         if self._last.action_mask is None or isinstance(space, spaces.Box):
             return True
-        is_binary = isinstance(space, spaces.MultiBinary)
-        sizes = np.full(np.size(action), 2) if is_binary else np.ravel(getattr(space, "nvec", 0))
+        sizes = counts_of(space).ravel()
         starts = np.cumsum(sizes) - sizes
         return bool(
             self._last.action_mask[0, self._place, starts + np.ravel(action).astype(int)].all()

@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from gpu_pz import Env
+from gpu_pz._choices import counts_of
 from gpu_pz.train._networks.one_hot import Category, OneHot
 
 # Each part's "shape", and a discrete one's "least" values and their "counts", in the row's order.
@@ -31,7 +32,7 @@ def parts_of(space: spaces.Space[Any]) -> Parts | None:
 def _described(space: Any) -> dict[str, list[int]]:
     part = {"shape": list(map(int, space.shape))}
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
-        counts = space.n if isinstance(space, spaces.Discrete) else space.nvec
+        counts = counts_of(space)
         part |= {"least": np.ravel(space.start).tolist(), "counts": np.ravel(counts).tolist()}
     return part
 

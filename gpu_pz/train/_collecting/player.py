@@ -34,7 +34,7 @@ def begins_episode(timestep: TimeStep, device: torch.device) -> Tensor:
 
 
 def blank_actions(env: Env, *leading: int) -> Tensor:
-    continuous = any(isinstance(team.action_space, spaces.Box) for team in env.spec.teams)
+    continuous = any(isinstance(env.action_space(own[0]), spaces.Box) for own in env.teams.values())
     dtype = torch.float32 if continuous else torch.int32
     return torch.zeros((*leading, *env.action_shape), dtype=dtype, device=env.device)
 

@@ -10,11 +10,11 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
+from gpu_pz._choices import counts_of
 from gpu_pz.train._draws import Draws
 from gpu_pz.train._kernels import cells, launch
 
@@ -189,10 +189,8 @@ def describe(space: spaces.Space[Any]) -> dict[str, Any]:
     if isinstance(space, spaces.Box):
         low, high = (bound.ravel().tolist() for bound in (space.low, space.high))
         return {"shape": shape, "low": low, "high": high}
-    if isinstance(space, spaces.MultiBinary):
-        return {"shape": shape, "sizes": [2] * math.prod(shape), "binary": True}
-    sizes = space.nvec if isinstance(space, spaces.MultiDiscrete) else space.n  # type: ignore[attr-defined]
-    return {"shape": shape, "sizes": np.ravel(sizes).tolist()}
+    choices = {"shape": shape, "sizes": counts_of(space).ravel().tolist()}
+    return {**choices, "binary": True} if isinstance(space, spaces.MultiBinary) else choices
 
 
 def head_for(actions: Mapping[str, Any]) -> Choices | Gaussian:

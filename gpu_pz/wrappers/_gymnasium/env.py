@@ -6,12 +6,12 @@ from typing import Any
 import gymnasium
 
 from gpu_pz import Spec, TimeStep, default_options
+from gpu_pz._choices import mask_for_sampling
 from gpu_pz.wrappers._shared.adapter import Adapter, observe_into
 from gpu_pz.wrappers._shared.display import RENDER_MODES, Display
 from gpu_pz.wrappers._shared.observations import is_its_row, one_observation
 from gpu_pz.wrappers._shared.single import (
     checked_action,
-    mask_for_sampling,
     one_env,
     reset_single,
 )

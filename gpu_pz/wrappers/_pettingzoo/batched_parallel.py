@@ -9,11 +9,12 @@ import numpy as np
 import pettingzoo
 
 from gpu_pz import Env, Spec, TimeStep, make, to_numpy
+from gpu_pz._choices import allowed_bits
 from gpu_pz.wrappers._pettingzoo.base import PettingZooAdapter
 from gpu_pz.wrappers._shared.arrays import Array, dtype_name, library_of, on_device, on_device_of
 from gpu_pz.wrappers._shared.batch import require_reset
 from gpu_pz.wrappers._shared.numpy_default import defaults_to_numpy
-from gpu_pz.wrappers._shared.single import allowed_bits, known_options
+from gpu_pz.wrappers._shared.single import known_options
 
 Batches = dict[str, Any]
 Infos = dict[str, dict[str, Array]]

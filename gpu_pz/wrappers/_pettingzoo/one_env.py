@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_pz import Env, Spec
+from gpu_pz._choices import mask_for_sampling
 from gpu_pz.wrappers._pettingzoo.base import PettingZooAdapter
 from gpu_pz.wrappers._shared.adapter import observe_into
 from gpu_pz.wrappers._shared.attributes import refuse_deleted
@@ -15,7 +16,6 @@ from gpu_pz.wrappers._shared.batch import require_reset
 from gpu_pz.wrappers._shared.observations import one_observation
 from gpu_pz.wrappers._shared.single import (
     checked_action,
-    mask_for_sampling,
     one_env,
     reset_single,
 )

@@ -8,6 +8,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from gpu_pz import Env, Team
+from gpu_pz._choices import counts_of
 
 
 def teams_of(batch: Env) -> list[Team]:
@@ -20,12 +21,7 @@ def choices_of(batch: Env) -> NDArray[np.int32]:
     choices = np.zeros((len(batch.agents), math.prod(batch.action_shape[2:])), np.int32)
     for team in teams_of(batch):
         space: Any = team.action_space
-        if isinstance(space, spaces.Box):
-            row = np.ones(space.low.size)
-        elif isinstance(space, spaces.MultiBinary):
-            row = np.full(math.prod(space.shape), 2)
-        else:
-            row = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
+        row = np.ones(space.low.size) if isinstance(space, spaces.Box) else counts_of(space).ravel()
         choices[batch.team_slice(team.name), : len(row)] = row
     return choices
 

@@ -6,11 +6,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import NDArray
 
 from gpu_pz import Env, Spec, TimeStep, make_single, to_numpy
-from gpu_pz.wrappers._shared.arrays import Array
 
 _ONE_ENV_SETTINGS = {
     "num_envs": (1,),
@@ -77,18 +75,3 @@ def _action_spelt(spellings: Mapping[Any, int], agent: str, values: NDArray[Any]
         f"The action of {agent!r} must be a number or one of "
         f"{', '.join(map(repr, spellings))}, not {reprlib.repr(given)}"
     )
-
-
-def mask_for_sampling(mask: NDArray[np.bool_], space: spaces.Space[Any]) -> Any:
-    """A copy of an action mask, in the form that `space.sample` takes."""
-    if isinstance(space, spaces.MultiDiscrete):
-        return tuple(np.split(mask.astype(np.int8), space.nvec.cumsum()[:-1]))
-    if isinstance(space, spaces.MultiBinary):
-        return allowed_bits(mask.view(np.int8)).reshape(space.shape)
-    return mask.astype(np.int8)
-
-
-def allowed_bits(masks: Array) -> Array:
-    """Masks with two entries a bit, as MultiBinary's `sample` has them: 0, 1, or 2 for either."""
-    may_be_0, may_be_1 = masks[..., 0::2], masks[..., 1::2]
-    return may_be_1 + may_be_1 * may_be_0

@@ -232,7 +232,7 @@ def join_actions(batch: Env, moves: Sequence[Move], others_random: bool = False)
     """The whole batch's actions from those of some of its agents."""
     continuous = False
     for team in batch.spec.teams:
-        continuous |= isinstance(team.action_space, spaces.Box)
+        continuous |= bool(team.agents) and isinstance(team.action_space, spaces.Box)
     dtype = _joint_dtype(continuous, *[move.actions.dtype for move in moves])
     with on_device(batch):
         joint = empty(batch, batch.action_shape, dtype)

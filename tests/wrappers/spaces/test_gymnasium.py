@@ -85,6 +85,21 @@ def test_a_multi_binary_mask_is_in_the_form_that_sample_takes(lamps):
     assert {tuple(env.action_space.sample(mask)) for _ in range(30)} == {(1, 0, 0), (1, 0, 1)}
 
 
+@pytest.mark.thorough
+def test_so_is_the_mask_of_a_table_of_choices():
+    rules = """
+        void reset(World&) {}
+        bool step(World&) { return false; }
+        bool legal(const World&, int, int action) { return action % 3 == 1; }
+        void observe(const World&, int, Obs) {}
+    """
+    team = Team("agent", ["agent"], spaces.Discrete(2), spaces.MultiDiscrete([[2, 3], [3, 3]]))
+    env = GymnasiumEnv(Spec(name="table", rules=rules, teams=[team], action_mask="strict"))
+    action = env.action_space.sample(env.reset()[1]["action_mask"])
+    assert action.tolist() == [[1, 2], [2, 2]]
+    env.step(action)
+
+
 @pytest.mark.parametrize("mode", AutoresetMode)
 def test_a_batch_of_dicts_is_what_sync_vector_env_gives(lamps, mode):
     ours = GpuVectorEnv(lamps, 6, autoreset_mode=mode, device="cpu")
