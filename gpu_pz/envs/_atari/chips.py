@@ -35,6 +35,7 @@ def constants(scheme: str, extra_ram: bool, height: int) -> dict[str, int]:
         **numbered,
         **INPUTS,
         **processor.CONSTANTS,
+        **{f"ENTRY_{n:02X}": int(entry) for n, entry in enumerate(processor.opcode_table())},
         "FIRST_MOMENT": numbered[_MOMENTS[0]],
         "LAST_MOMENT": numbered[_MOMENTS[-1]],
         "SCHEME": numbered["PLAIN" if scheme in ("2K", "4K") else scheme],
@@ -47,7 +48,8 @@ def state(extra_ram: bool, height: int) -> dict[str, Field]:
     return {
         "ram": Field((128,), np.uint8, persistent=True),
         "extra_ram": Field((128 * extra_ram,), np.uint8, persistent=True),
-        "tia": Field((56,), np.uint8, persistent=True),
+        # Bytes would do, but a compiler must assume that a byte's store changes anything at all.
+        "tia": Field((56,), np.uint16, high=255, persistent=True),
         "chips": Field((len(CHIPS),), np.int32, persistent=True),
         "screens": Field((2, height, WIDTH // 8), np.int64, in_place=True, persistent=True),
     }

@@ -17,7 +17,16 @@ u32 peek(World& w, Machine& m, u32 address) {
   return m.bus = address & RIOT_LINE ? read_riot(w, m.cycle, address) : read_tia(w, m, address);
 }
 
-u32 read(World& w, Machine& m, u32 address) {
+// `count` bytes, lowest first, from addresses that wrap within their page.
+CALLED u32 peek_in_page(World& w, Machine& m, u32 address, int count) {
+  u32 bytes = 0;
+  NOT_UNROLLED for (int i = 0; i < count; ++i) {
+    bytes |= peek(w, m, (address & 0xff00) | ((address + i) & 255)) << 8 * i;
+  }
+  return bytes;
+}
+
+CALLED u32 read_chips(World& w, Machine& m, u32 address) {
   if (!(address & (CARTRIDGE_LINE | RIOT_LINE))) {
     w.chips[TIA_TOUCHED_AT] = m.cycle;
     if (address % 16 < INPT0) catch_up(w, m, m.cycle * CLOCKS_A_CYCLE);
@@ -25,15 +34,26 @@ u32 read(World& w, Machine& m, u32 address) {
   return peek(w, m, address);
 }
 
-void write(World& w, Machine& m, u32 address, u32 value) {
-  if (is_ram(address)) {
-    w.ram[address % RAM_BYTES] = u8(value);
-  } else if (address & CARTRIDGE_LINE) {
+u32 read(World& w, Machine& m, u32 address) {
+  if (is_ram(address)) return m.bus = w.ram[address % RAM_BYTES];
+  return m.bus = is_plain_code(address) ? w.rom[rom_place(m, address)] : read_chips(w, m, address);
+}
+
+CALLED void write_other_chips(World& w, Machine& m, u32 address, u32 value) {
+  if (address & CARTRIDGE_LINE) {
     write_cartridge(w, m, address, value);
-  } else if (address & RIOT_LINE) {
-    write_riot(w, m.cycle, address, value);
   } else {
-    write_tia(w, m, address, value);
+    write_riot(w, m.cycle, address, value);
   }
+}
+
+void write(World& w, Machine& m, u32 address, u32 value) {
   m.bus = value;
+  if (!(address & (CARTRIDGE_LINE | RIOT_LINE))) {
+    write_tia(w, m, address, value);
+  } else if (is_ram(address)) {
+    w.ram[address % RAM_BYTES] = u8(value);
+  } else {
+    write_other_chips(w, m, address, value);
+  }
 }

@@ -25,12 +25,12 @@ void touch_hotspot(Machine& m, u32 offset) {
   m.bank = SCHEME == E0 ? (m.bank & ~(255u << shift)) | spot % 8 << shift : spot * WINDOW;
 }
 
-// Whether three bytes from here on lie side by side in the ROM, and reading them does nothing else.
+// Whether four bytes from here on lie side by side in the ROM, and reading them does nothing else.
 bool is_plain_code(u32 address) {
   constexpr u32 FIRST = WINDOW + (HAS_EXTRA_RAM ? 2 * EXTRA_RAM_BYTES : 0);
-  constexpr u32 END = WINDOW + (HOTSPOTS ? FIRST_HOTSPOT : WINDOW) - 2;
+  constexpr u32 END = WINDOW + (HOTSPOTS ? FIRST_HOTSPOT : WINDOW) - 3;
   return address % (2 * WINDOW) - FIRST < END - FIRST &&
-         (SCHEME != E0 || address % SLICE < SLICE - 2);
+         (SCHEME != E0 || address % SLICE < SLICE - 3);
 }
 
 u32 read_cartridge(World& w, Machine& m, u32 address) {

@@ -1,6 +1,6 @@
 // The whole console: its switches and controllers, power, and one frame at a time.
 
-#include "processor.cuh"
+#include "fetch.cuh"
 
 // A player's input is a joystick's directions as the port has them, and more bits for the rest.
 constexpr u32 DIRECTIONS = UP | DOWN | LEFT | RIGHT;
@@ -8,11 +8,16 @@ constexpr int LEAST_RESISTANCE = 27450, RESISTANCE_A_FRAME = 23000;
 // A frame that has not ended by then is handed back as it is.
 constexpr int MOST_INSTRUCTIONS = 25000;
 
-Machine load_machine(const World& w) {
+Cpu load_cpu(const World& w) {
   const u32 registers = w.chips[REGISTERS];
-  Machine m = {u32(w.chips[PC]), registers & 255, registers >> 8 & 255, registers >> 16 & 255,
-               registers >> 24};
-  set_status(m, w.chips[STATUS]);
+  Cpu cpu = {u32(w.chips[PC]), registers & 255, registers >> 8 & 255, registers >> 16 & 255,
+             registers >> 24};
+  set_status(cpu, w.chips[STATUS]);
+  return cpu;
+}
+
+Machine load_machine(const World& w) {
+  Machine m = {};
   m.bus = w.chips[BUS];
   m.bank = w.chips[BANK];
   m.cycle = w.chips[CYCLE];
@@ -21,10 +26,10 @@ Machine load_machine(const World& w) {
   return m;
 }
 
-void store_machine(World& w, const Machine& m) {
-  w.chips[PC] = m.pc & 0xffff;
-  w.chips[REGISTERS] = int(m.a | m.x << 8 | m.y << 16 | m.sp << 24);
-  w.chips[STATUS] = status(m);
+void store(World& w, const Cpu& cpu, const Machine& m) {
+  w.chips[PC] = cpu.pc & 0xffff;
+  w.chips[REGISTERS] = int(cpu.a | cpu.x << 8 | cpu.y << 16 | cpu.sp << 24);
+  w.chips[STATUS] = status(cpu);
   w.chips[BUS] = m.bus;
   w.chips[BANK] = m.bank;
   w.chips[CYCLE] = m.cycle;
@@ -45,11 +50,10 @@ void reset_chips(World& w, int timer) {
   w.chips[RESISTANCE] = w.chips[RESISTANCE + 1] =
       (LEAST_RESISTANCE + w.console[MOST_RESISTANCE]) / 2;
   Machine m = {};
-  m.sp = 255;
-  m.nonzero = 1;
   m.bank = FIRST_BANK;
-  m.pc = peek_in_page(w, m, RESET_VECTOR, 2);
-  store_machine(w, m);
+  Cpu cpu = {peek_in_page(w, m, RESET_VECTOR, 2), 0, 0, 0, 255};
+  set_status(cpu, 0);
+  store(w, cpu, m);
 }
 
 void turn_paddle(World& w, int paddle, u32 input) {
@@ -106,28 +110,26 @@ void dim_remaining_rows(World& w, const Machine& m) {
   }
 }
 
-// A second copy of the emulator doubles the time to compile. On the GPU a call would cost more,
-// since the World would have to lie in local memory.
-#ifdef __CUDACC__
-#define ONE_COPY
-#else
-#define ONE_COPY __attribute__((noinline, flatten))
-#endif
+CALLED Cpu run_processor(World& w, Machine& m, const Cpu& before) {
+  Cpu cpu = before;
+  for (m.instructions_left = MOST_INSTRUCTIONS; m.instructions_left-- > 0;) execute(w, m, cpu);
+  return Cpu(cpu);
+}
 
 // Two screens take turns and are never cleared, so a frame that stops short leaves older rows
 // showing.
-ONE_COPY void run_frame(World& w, u32 input, bool painting) {
+CALLED void run_frame(World& w, u32 input, bool painting) {
   constexpr int FAR_TOO_MANY_LINES = 1 << 20;
   press(w, input);
   Machine m = load_machine(w);
   m.painting = painting;
   if (!w.chips[FRAME_UNFINISHED]) begin_frame(w, m);
-  for (m.instructions_left = MOST_INSTRUCTIONS; m.instructions_left-- > 0;) execute(w, m);
+  const Cpu cpu = run_processor(w, m, load_cpu(w));
   catch_up(w, m, w.chips[TIA_TOUCHED_AT] * CLOCKS_A_CYCLE);
   if (w.chips[FRAME_UNFINISHED]) dim_remaining_rows(w, m);
   if (m.cycle > 2 * FAR_TOO_MANY_LINES * CYCLES_A_LINE) {
     forget_lines(w, m, FAR_TOO_MANY_LINES);
     w.chips[TIA_TOUCHED_AT] = 0;
   }
-  store_machine(w, m);
+  store(w, cpu, m);
 }

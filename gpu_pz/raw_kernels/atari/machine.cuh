@@ -6,11 +6,17 @@ constexpr int CYCLES_A_LINE = 76, CLOCKS_A_CYCLE = 3;
 constexpr int CLOCKS_A_LINE = CYCLES_A_LINE * CLOCKS_A_CYCLE, WIDTH = 160;
 constexpr int HORIZONTAL_BLANK = CLOCKS_A_LINE - WIDTH;
 
-// The 6502's registers, and whatever else nearly every instruction touches.
+// The CPU has a copy of each instruction's code, and calls what is long or rare. On the GPU a call
+// would put the World in local memory, and a warp runs faster through code that its threads share.
+#ifdef __CUDACC__
+constexpr bool ON_GPU = true;
+#define CALLED
+#else
+constexpr bool ON_GPU = false;
+#define CALLED __attribute__((noinline, flatten))
+#endif
+
 struct Machine {
-  u32 pc, a, x, y, sp;
-  // N is bit 7 of `negative`, and Z is set while `nonzero` is 0. `flags` has V, D and I.
-  u32 negative, nonzero, carry, flags;
   // The last byte on the data bus.
   u32 bus;
   u32 bank;

@@ -195,13 +195,8 @@ void write_vsync(World& w, Machine& m, u32 value) {
   }
 }
 
-void write_tia(World& w, Machine& m, u32 address, u32 value) {
-  const u32 name = address % 64;
-  w.chips[TIA_TOUCHED_AT] = m.cycle;
-  if (m.cycle >= w.chips[CYCLES_ALLOWED]) end_frame(w, m);
-  if (name == WSYNC) {
-    m.cycle = (u32(m.cycle) + CYCLES_A_LINE - 1) / CYCLES_A_LINE * CYCLES_A_LINE;
-  } else if (affects_picture(w, m, name, value)) {
+CALLED void write_register(World& w, Machine& m, u32 name, u32 value) {
+  if (affects_picture(w, m, name, value)) {
     catch_up(w, m, m.cycle * CLOCKS_A_CYCLE + delay_of(w, m, name));
     change_picture(w, m, name, value);
   } else if (name == VSYNC) {
@@ -210,5 +205,16 @@ void write_tia(World& w, Machine& m, u32 address, u32 value) {
     UNROLLED for (int object = PLAYER0; object <= BALL; ++object) w.tia[HMP0 + object] = 0;
   } else if (name < HMOVE) {
     w.tia[name] = u8(value);
+  }
+}
+
+void write_tia(World& w, Machine& m, u32 address, u32 value) {
+  const u32 name = address % 64;
+  w.chips[TIA_TOUCHED_AT] = m.cycle;
+  if (m.cycle >= w.chips[CYCLES_ALLOWED]) end_frame(w, m);
+  if (name == WSYNC) {
+    m.cycle = (u32(m.cycle) + CYCLES_A_LINE - 1) / CYCLES_A_LINE * CYCLES_A_LINE;
+  } else {
+    write_register(w, m, name, value);
   }
 }

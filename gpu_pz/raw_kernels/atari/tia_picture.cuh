@@ -50,40 +50,53 @@ Layers layers_in(const World& w, const Machine& m, int third) {
   return {first, second & ~first, behind & ~first & ~second};
 }
 
-// Each of the low eight bits becomes a byte of ones or zeros.
-u64 bytes_of(u64 bits) {
-  const u64 apart = (bits & 255) * EVERY_BYTE & 0x8040201008040201;
-  return ((apart + 0x7f * EVERY_BYTE) >> 7 & EVERY_BYTE) * 255;
-}
-
 void note_changed(World& w, int row) { w.changed_rows[row / 32] |= bit(row % 32); }
 
-void paint(World& w, const Machine& m, int row, int from, int to, bool black) {
-  const auto colour = [&](int name) {
-    return black ? 0 : ((w.tia[name] & 0xfe) | w.tia[COLOUR_LOST]) * EVERY_BYTE;
-  };
-  const u64 background = colour(COLUBK), playfield = colour(COLUPF) ^ background;
-  const u64 player0 = colour(COLUP0) ^ background, player1 = colour(COLUP1) ^ background;
-  auto words = w.screens[w.chips[SCREEN]][row];
-  u64 changed = 0;
+// The pixels that are painted at once: a word of them on the GPU, and a vector on the CPU.
+#ifdef __CUDACC__
+using Stroke = u32;
+constexpr Stroke NIBBLES = 0;
+bool any(Stroke stroke) { return stroke; }
+#else
+using Stroke = u32 __attribute__((vector_size(32), aligned(8), may_alias));
+constexpr Stroke NIBBLES = {0, 4, 8, 12, 16, 20, 24, 28};
+bool any(const Stroke& stroke) {
+  using Words = u64 __attribute__((vector_size(32)));
+  const Words words = Words(stroke);
+  return words[0] | words[1] | words[2] | words[3];
+}
+#endif
+constexpr int STROKE = sizeof(Stroke);
+
+// Pixels before `black` are black.
+void paint(World& w, const Machine& m, int row, int from, int to, int black) {
+  const auto colour = [&](int name) { return (w.tia[name] & 0xfeu) | w.tia[COLOUR_LOST]; };
+  const u32 background = colour(COLUBK), playfield = colour(COLUPF) ^ background;
+  const u32 player0 = colour(COLUP0) ^ background, player1 = colour(COLUP1) ^ background;
+  Stroke* strokes = reinterpret_cast<Stroke*>(&w.screens[w.chips[SCREEN]][row][0]);
+  Stroke changed = {};
   for (int third = from / 64; third * 64 < to; ++third) {
-    const Layers layers = black ? Layers{} : layers_in(w, m, third);
-    const u64 span = pixels_before(to - 64 * third) & ~pixels_before(from - 64 * third);
-    const u64 sprites = layers.player0 | layers.player1;
-    for (int word = max(from / 8, third * 8); word * 8 < min(to, third * 64 + 64); ++word) {
-      const int shift = word % 8 * 8;
-      u64 pixels = background ^ (playfield & bytes_of(layers.playfield >> shift));
-      if (u8(sprites >> shift)) {
-        pixels ^= (player0 & bytes_of(layers.player0 >> shift)) ^
-                  (player1 & bytes_of(layers.player1 >> shift));
-      }
-      u64 difference = pixels ^ words[word];
-      if (u8(~span >> shift)) difference &= bytes_of(span >> shift);
-      words[word] ^= difference;
+    const int start = third * 64, end = min(to - start, 64);
+    const u64 span = pixels_before(to - start) & ~pixels_before(from - start);
+    const u64 lit = ~pixels_before(black - start);
+    const Layers layers = layers_in(w, m, third);
+    NOT_UNROLLED for (int x = max(from - start, 0) / STROKE * STROKE; x < end; x += STROKE) {
+      // One product spreads four bits over the four bytes of a word.
+      const auto add = [&](Stroke& bytes, u64 where, u32 value) {
+        bytes ^= (((Stroke{} + u32(where >> x)) >> NIBBLES & 15) * 0x00204081 & 0x01010101) * value;
+      };
+      Stroke pixels = {}, within = {};
+      add(pixels, lit, background);
+      add(pixels, lit & layers.playfield, playfield);
+      add(pixels, lit & layers.player0, player0);
+      add(pixels, lit & layers.player1, player1);
+      add(within, span, 255);
+      const Stroke difference = (pixels ^ strokes[(start + x) / STROKE]) & within;
+      strokes[(start + x) / STROKE] ^= difference;
       changed |= difference;
     }
   }
-  if (changed) note_changed(w, row);
+  w.changed_rows[row / 32] |= u32(any(changed)) << row % 32;
 }
 
 void sweep(World& w, Machine& m, int row, int from, int to) {
@@ -97,13 +110,8 @@ void sweep(World& w, Machine& m, int row, int from, int to) {
     }
   }
   // An HMOVE blackens the line's edge, where objects still collide.
-  const int edge = w.tia[BLANKING_EDGE] ? min(BLANKED_EDGE, to) : 0;
-  if (edge == BLANKED_EDGE) w.tia[BLANKING_EDGE] = 0;
-  NOT_UNROLLED while (m.painting && from < to) {
-    const int end = from < edge ? edge : to;
-    paint(w, m, row, from, end, blank || from < edge);
-    from = end;
-  }
+  if (m.painting) paint(w, m, row, from, to, blank ? WIDTH : w.tia[BLANKING_EDGE] * BLANKED_EDGE);
+  if (to >= BLANKED_EDGE) w.tia[BLANKING_EDGE] = 0;
 }
 
 void show_first_copies(World& w, Machine& m) {
