@@ -197,7 +197,7 @@ def _plain(action: Any) -> Any:
 
 def _mask_of(shown: Shown, agent: str, space: spaces.Space[Any], *places: str) -> Any:
     """Flat, from the first of these places that has one."""
-    for name in places or ("observation", "info"):
+    for name in places or ("info", "observation"):
         holder = shown[name].get(agent)
         if isinstance(holder, Mapping) and holder.get("action_mask") is not None:
             bits = space.shape if isinstance(space, spaces.MultiBinary) else None

@@ -1,4 +1,4 @@
-"""Ports of Gymnasium's toy games, whose spaces and masks are not a Box's, pass `compare`."""
+"""`compare` passes ports of small games with other spaces than a Box, and fails wrong ones."""
 
 import dataclasses
 
@@ -112,16 +112,64 @@ bool step(World& w) {
 
 void observe(const World& w, int, Obs obs) { obs[0] = (w.cell * 5 + w.passenger) * 4 + w.goal; }
 """
+
+SWITCHBOARD = """
+void reset(World& w) { w.stuck = w.integer(3); }
+
+bool legal(const World& w, int, int choice) { return choice != 2 * w.stuck + w.stuck_at; }
+
+bool step(World& w) {
+  for (int i = 0; i < 3; ++i) w.lit[i] ^= w.action[0][i];
+  reset(w);
+  return w.lit[0] && w.lit[1] && w.lit[2];
+}
+
+void observe(const World& w, int, Obs obs) {
+  for (int i = 0; i < 3; ++i) {
+    obs.lit[i] = w.lit[i];
+    obs.action_mask[i] = i != w.stuck;
+  }
+}
+"""
 HAND = {"worth": spaces.Discrete(32), "shown": spaces.Discrete(11), "soft": spaces.Discrete(2)}
 
 
-def port(rules, seen, choices, state, **others):
-    team = Team("agent", ["agent"], seen, spaces.Discrete(choices))
+class Switchboard(gymnasium.Env):
+    """Each bit flips a lamp, and one switch is stuck. It also observes a mask of its own kind."""
+
+    observation_space = spaces.Dict(lit=spaces.MultiBinary(3), action_mask=spaces.MultiBinary(3))
+    action_space = spaces.MultiBinary(3)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.lit = np.zeros(3, np.int8)
+        return self.jam()
+
+    def step(self, action):
+        assert not action[self.stuck]
+        self.lit ^= action
+        observation, info = self.jam()
+        return observation, 0, self.lit.all(), False, info
+
+    def jam(self):
+        self.stuck = self.np_random.integers(3)
+        free = (np.arange(3) != self.stuck).astype(np.int8)
+        return {"lit": self.lit, "action_mask": free}, {"action_mask": 2 * free}
+
+
+def port(rules, seen, actions, state, **others):
+    team = Team("agent", ["agent"], seen, actions)
     return Spec(name="port", rules=rules, teams=[team], state=state, **others)
 
 
 def test_a_discrete_observation_slips_as_frozen_lake_does():
-    lake = port(FROZEN_LAKE, spaces.Discrete(16), 4, {"cell": Field((), np.int32)}, time_limit=100)
+    lake = port(
+        FROZEN_LAKE,
+        spaces.Discrete(16),
+        spaces.Discrete(4),
+        {"cell": Field((), np.int32)},
+        time_limit=100,
+    )
     summary = compare(lake, "FrozenLake-v1", episodes=200, tolerance=0)
     assert (summary["ended"], summary["skipped"]) == (200, ["info.prob"])
     with pytest.raises(AssertionError, match="observation is"):
@@ -135,7 +183,7 @@ def test_a_dict_stands_for_blackjacks_tuple():
 
     hands = dict.fromkeys(["total", "has_ace", "cards"], Field((2,), np.int32))
     seen = spaces.Dict(**HAND)
-    game = port(BLACKJACK, seen, 2, {**hands, "shown": Field((), np.int32)})
+    game = port(BLACKJACK, seen, spaces.Discrete(2), {**hands, "shown": Field((), np.int32)})
     summary = compare(game, original(seen), episodes=1000, tolerance=0)
     assert (summary["ended"], summary["skipped"]) == (1000, [])
     assert {f"observation.{name}" for name in HAND} < set(summary["compared"])
@@ -147,9 +195,26 @@ def test_a_dict_stands_for_blackjacks_tuple():
 
 def test_taxis_fine_is_compared_though_its_mask_rules_it_out():
     state = dict.fromkeys(["cell", "passenger", "goal"], Field((), np.int32))
-    taxi = port(TAXI, spaces.Discrete(500), 6, state, action_mask="advisory", params={"fine": 10})
+    taxi = port(
+        TAXI,
+        spaces.Discrete(500),
+        spaces.Discrete(6),
+        state,
+        action_mask="advisory",
+        params={"fine": 10},
+    )
     summary = compare(taxi, TaxiEnv(), episodes=10, tolerance=0)
     assert summary["ended"] > 0
     assert "action_mask" in summary["compared"]
     with pytest.raises(AssertionError, match=r"reward is -9\.0 in the port, but -10"):
         compare(dataclasses.replace(taxi, params={"fine": 9}), TaxiEnv())
+
+
+def test_bits_are_played_under_the_mask_in_the_info():
+    state = {"lit": Field((3,), np.int32), "stuck": Field((), np.int32)}
+    both = Switchboard.observation_space, Switchboard.action_space
+    game = port(SWITCHBOARD, *both, state, action_mask="strict", params={"stuck_at": 1})
+    summary = compare(game, Switchboard())
+    assert (summary["ended"], summary["skipped"]) == (20, [])
+    with pytest.raises(AssertionError, match=r"at the reset, for 'agent': action_mask\["):
+        compare(dataclasses.replace(game, params={"stuck_at": 0}), Switchboard())
