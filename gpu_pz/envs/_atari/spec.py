@@ -130,10 +130,12 @@ def _console(name: str, setup: Game, difficulty: int | None) -> NDArray[np.int32
 
 @functools.cache
 def _noise(extra_ram: bool) -> NDArray[np.uint8]:
-    """ale-py draws RAM, a timer value that it never uses, any extra RAM, and a timer each reset."""
-    draws = np.random.RandomState(4753849).randint(2**32, size=2**16, dtype=np.uint32)
-    timers = 25 + draws[129 + 128 * extra_ram :][: 2**16 - 257] % 75
-    return np.concatenate([draws[:128], draws[129:257], timers]).astype(np.uint8)
+    """ale-py draws RAM and a timer value that it never uses. Each reset then draws one, and any
+    extra RAM. After the resets that are kept here, they repeat."""
+    resets, each = (2**12, 129) if extra_ram else (2**16, 1)
+    draws = np.random.RandomState(4753849).randint(2**32, size=129 + resets * each, dtype=np.uint32)
+    draws[129::each] = 25 + draws[129::each] % 75
+    return np.delete(draws, 128).astype(np.uint8)
 
 
 def _draw(is_pal: bool, values: Values) -> NDArray[np.uint8]:

@@ -29,15 +29,17 @@ void restore_machine(World& w, Store store) {
   for_all_of_machine(w, [&](int place, auto& value) { value = store[place]; });
 }
 
-// `w.noise` has what ale-py draws from its fixed seed: RAM, extra RAM, and then timer values.
+// `w.noise` has what ale-py draws from its fixed seed: RAM, and then for each reset a timer
+// value and any extra RAM.
 void power_on(World& w) {
   for (int i = 0; i < w.ram.size(); ++i) w.ram[i] = w.noise[i];
-  for (int i = 0; i < w.extra_ram.size(); ++i) w.extra_ram[i] = w.noise[RAM_BYTES + i];
 }
 
 void reset_console(World& w) {
-  constexpr int FIRST_TIMER = RAM_BYTES + EXTRA_RAM_BYTES;
-  reset_chips(w, w.noise[FIRST_TIMER + w.console_resets++ % (w.noise.size() - FIRST_TIMER)]);
+  const int each = 1 + w.extra_ram.size();
+  const int first = RAM_BYTES + w.console_resets++ % ((w.noise.size() - RAM_BYTES) / each) * each;
+  reset_chips(w, w.noise[first]);
+  for (int i = 0; i < w.extra_ram.size(); ++i) w.extra_ram[i] = w.noise[first + 1 + i];
   w.screens.fill(0);
 }
 
