@@ -40,6 +40,7 @@ def assert_same_play(game, frames, *, episode_frames=3000, seed=0, full=False, *
     ale, rng = original(game, **options), np.random.default_rng(seed)
     actions = ale.getLegalActionSet() if full else ale.getMinimalActionSet()
     settings = {"obs_type": "rgb", "frameskip": 1, "exact_resets": True, "autoreset": "disabled"}
+    settings |= {"noop_max": 0, "use_fire_reset": False, "reward_clipping": False}
     env = gpu_pz.make(
         "atari_v0", device="cpu", game=game, full_action_space=full, **settings, **options
     )

@@ -9,27 +9,39 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from gpu_pz import Field, Param, Spec, Team, Values
+from gpu_pz import Field, Param, Score, Spec, Team, Values
 from gpu_pz.envs._atari import chips, orders, processor, roms, scoring, starts
 from gpu_pz.envs._atari.games import GAMES, INEXACT, Game
 from gpu_pz.envs._atari.palettes import palette
+from gpu_pz.envs._atari.stacking import Stack
 from gpu_pz.envs._rules import RULES
 from gpu_pz.options import INT32_MAX, flag, one_of, real_number, step_limit, whole_number
 
-_OBS_TYPES = ("rgb", "grayscale", "ram")
-_MOST_FRAMESKIP = 64
+_OBS_TYPES = ("stack", "rgb", "grayscale", "ram")
+_INFOS = ("lives", "episode_frame_number", "frame_number", "points")
+_MOST_FRAMESKIP, _MOST_NOOPS = 64, 10_000
 
 
 def spec(
     game: str | os.PathLike[str] = "pong",
     mode: int | None = None,
     difficulty: int | None = None,
-    obs_type: str = "rgb",
+    obs_type: str = "stack",
     exact_resets: bool = False,
     max_num_frames_per_episode: int | None = 108_000,
     repeat_action_probability: float = 0.0,
     full_action_space: bool = False,
     frameskip: int | tuple[int, int] = 4,
+    img_height: int = 84,
+    img_width: int = 84,
+    grayscale: bool = True,
+    stack_num: int = 4,
+    maxpool: bool = True,
+    noop_max: int = 30,
+    episodic_life: bool = False,
+    life_loss_info: bool = False,
+    reward_clipping: bool = True,
+    use_fire_reset: bool = True,
 ) -> Spec:
     """An Atari 2600 game, by its name or by the path of a ROM that is named after it."""
     path = Path(game).expanduser() if roms.is_path(game) else None
@@ -42,8 +54,12 @@ def spec(
     machine["tally"] = Field((scoring.TALLY_SIZE,), np.int32, persistent=True)
     copied = (sum(field.size for field in machine.values() if not field.in_place),)
     screen = (setup.height, chips.WIDTH)
-    shape = {"rgb": (*screen, 3), "grayscale": screen, "ram": (128,)}
-    seen = spaces.Box(0, 255, shape[one_of("obs_type", obs_type, _OBS_TYPES)], np.uint8)
+    stack = Stack(setup.height, img_height, img_width, grayscale, stack_num, maxpool)
+    is_stack = one_of("obs_type", obs_type, _OBS_TYPES) == "stack"
+    if not is_stack:
+        stack.refuse_options(obs_type)
+    shape = {"stack": stack.shape, "rgb": (*screen, 3), "grayscale": screen, "ram": (128,)}
+    seen = spaces.Box(0, 255, shape[obs_type], np.uint8)
     sticky = real_number("repeat_action_probability", repeat_action_probability, 0, 1)
     most_frames = step_limit("max_num_frames_per_episode", max_num_frames_per_episode)
     return Spec(
@@ -53,24 +69,39 @@ def spec(
         constants={
             **chips.constants(scheme, bool(extra), setup.height),
             **orders.CONSTANTS,
-            **{kind.upper(): number for number, kind in enumerate(_OBS_TYPES)},
+            **{f"AS_{kind.upper()}": number for number, kind in enumerate(_OBS_TYPES)},
             "OBS_TYPE": _OBS_TYPES.index(obs_type),
-            "PAINTS_EVERY_FRAME": True,
+            **stack.constants(),
+            "PAINTS_EVERY_FRAME": not is_stack,
         },
         state={
             **machine,
             "kept_start": Field(copied, np.int32, in_place=True, persistent=True),
             "console_resets": Field((), np.uint32, persistent=True),
-            "last_input": Field((), np.uint8),
-            "episode_frames": Field((), np.int32, low=0),
+            "last_input": Field((), np.uint8, persistent=True),
+            "episode_frames": Field((), np.int32, low=0, persistent=True),
+            "idle_frames": Field((), np.int32, 0, _MOST_NOOPS, persistent=True),
+            "total_frames": Field((), np.uint32, persistent=True),
+            "game_goes_on": Field((), bool, persistent=True),
+            **stack.state(is_stack),
         },
-        info={"lives": Field((), np.int32)},
-        scratch={**chips.scratch(), "before_step": Field(copied, np.int32, in_place=True)},
+        info=dict.fromkeys(_INFOS, Field((), np.int32)),
+        scratch={
+            **chips.scratch(),
+            "before_step": Field(copied, np.int32, in_place=True),
+            "adds_image": Field((), bool),
+        },
         params={
             "exact_resets": flag("exact_resets", exact_resets),
             "max_num_frames_per_episode": Param(most_frames or INT32_MAX, low=1),
             "repeat_action_probability": Param(sticky, 0, 1),
             "frameskip": Param(_frameskip_range(frameskip), 1, _MOST_FRAMESKIP + 1),
+            "noop_max": Param(whole_number("noop_max", noop_max, 0, _MOST_NOOPS), 0, _MOST_NOOPS),
+            "maxpool": stack.maxpool,
+            "episodic_life": flag("episodic_life", episodic_life),
+            "life_loss_info": flag("life_loss_info", life_loss_info),
+            "reward_clipping": flag("reward_clipping", reward_clipping),
+            "use_fire_reset": flag("use_fire_reset", use_fire_reset),
         },
         tables={
             "rom": roms.read_rom(path or roms.installed_rom(name), setup.cartridge),
@@ -83,8 +114,11 @@ def spec(
             "scoring": scoring.scoring_table(name, mode),
             "inputs": np.resize([orders.input_of(action) for action in actions], 18),
             "palette": palette(setup.is_pal),
+            **stack.tables(),
         },
         serial=True,
+        follow_up=is_stack,
+        score=Score("score", info="points"),
         draw=functools.partial(_draw, setup.is_pal),
         render_fps=30,
     )

@@ -1,47 +1,110 @@
 // An Atari 2600 game, as ale-py plays it.
 
+#include "stack.cuh"
 #include "start.cuh"
 
 // Selecting a mode waits for the game's RAM, which a damaged ROM may never set.
 constexpr int MOST_START_FRAMES = 20000;
 
-void reset(World& w) {
-  w.changed_rows.fill(~0u);
-  int at = !w.console_resets ? FROM_POWER_OFF : w.exact_resets ? FROM_LAST_GAME : FROM_KEPT_START;
+// Whether the last input stays in place of the new one for a frame.
+bool sticks(World& w) {
+  return w.repeat_action_probability > 0.0f && w.uniform(0.0f, 1.0f) < w.repeat_action_probability;
+}
+
+int way_into_start(const World& w) {
+  return !w.console_resets ? FROM_POWER_OFF : w.exact_resets ? FROM_LAST_GAME : FROM_KEPT_START;
+}
+
+// The game's own start, and then a random number of idle frames, the first of which may be FIRE.
+void start_game(World& w) {
+  bool fire = w.use_fire_reset && w.inputs[1] == FIRE;
+  int idle = max(w.noop_max > 1 ? w.integer(w.noop_max) : 0, int(fire));
+  int at = way_into_start(w);
   Hold hold = {};
+  w.episode_frames = w.idle_frames = w.last_input = 0;
   for (int frame = 0; frame < MOST_START_FRAMES; ++frame, --hold.frames) {
     if (!hold.frames) hold = next_hold(w, at);
-    if (!hold.frames) break;
+    const bool idling = !hold.frames;
+    if (idling) {
+      if (!idle--) break;
+      if (!sticks(w)) w.last_input = fire ? FIRE : 0;
+      hold = {w.last_input, 1};
+      fire = false;
+      ++w.idle_frames;
+      ++w.total_frames;
+    }
     run_frame(w, hold.input, true);
     score_frame(w);
+    if (idling && game_over(w)) {
+      at = way_into_start(w);
+      w.idle_frames = 0;
+    }
   }
 }
 
-// A bit for each frame on which the last input stays in place of the new one.
-u64 draw_sticky_frames(World& w, int frames) {
-  u64 sticky = 0;
-  for (int frame = 0; frame < frames && w.repeat_action_probability > 0.0f; ++frame) {
-    sticky |= u64(w.uniform(0.0f, 1.0f) < w.repeat_action_probability) << frame;
+void reset(World& w) {
+  w.adds_image = !w.game_goes_on;
+  if (!w.game_goes_on) {
+    start_game(w);
+    w.changed_rows.fill(~0u);
+    w.pooled_sources = u8(newest_screen(w));
   }
-  return sticky;
+  w.game_goes_on = false;
 }
 
 bool out_of_time(const World& w) { return w.episode_frames >= w.max_num_frames_per_episode; }
 
+// A step's frames, with a bit in `sticky` for each on which the last input stays.
+struct Plan {
+  u32 input;
+  int frames;
+  u64 sticky;
+  int lives;
+  bool pools_two;
+};
+
+Plan plan_step(World& w) {
+  const int spread = w.frameskip[1] - w.frameskip[0];
+  const int frames = w.frameskip[0] + (spread > 1 ? w.integer(spread) : 0);
+  u64 sticky = 0;
+  for (int frame = 0; frame < frames; ++frame) sticky |= u64(sticks(w)) << frame;
+  return {u32(w.inputs[w.action[0]]), frames, sticky, lives(w), w.maxpool && frames > 1};
+}
+
+bool has_lost_life(const World& w, const Plan& plan) {
+  return lives(w) < plan.lives && lives(w) > 0;
+}
+
+bool has_ended(const World& w, const Plan& plan) {
+  return game_over(w) || (w.episodic_life && has_lost_life(w, plan));
+}
+
 struct Played {
   int frames, reward;
   u32 last_input;
+  // Where the last frame but one can be pooled from, if the last was played.
+  u32 last_but_one;
   // Whether the frames that were painted have covered all that the others would have left.
   bool screens_are_right;
 };
 
-Played play_frames(World& w, u32 input, int frames, u64 sticky, int first_painted) {
-  Played played = {0, 0, w.last_input, true};
+// An unfinished frame goes on in the same screen, so it has to be pooled at once.
+u32 set_frame_aside(World& w) {
+  if (OBS_TYPE != AS_STACK || !w.chips[FRAME_UNFINISHED]) return newest_screen(w);
+  for (int row = 0; row < HEIGHT; ++row) pool_row(w, newest_screen(w), row);
+  return LAST_POOLED;
+}
+
+Played play_frames(World& w, const Plan& plan, int first_painted) {
+  const int frames = min(plan.frames, w.max_num_frames_per_episode - w.episode_frames);
+  Played played = {0, 0, w.last_input, 0, true};
   // On the screen that the next frame takes and on the other, how far unpainted frames reached.
   int unpainted = 0, unpainted_on_other = 0;
   bool all_finished = !w.chips[FRAME_UNFINISHED];
-  for (; played.frames < frames && !game_over(w); ++played.frames) {
-    if (!(sticky >> played.frames & 1)) played.last_input = input;
+  for (; played.frames < frames && !has_ended(w, plan); ++played.frames) {
+    if (!(plan.sticky >> played.frames & 1)) played.last_input = plan.input;
+    if (plan.pools_two && played.frames == plan.frames - 1)
+      played.last_but_one = set_frame_aside(w);
     const bool painting = played.frames >= first_painted;
     run_frame(w, played.last_input, painting);
     played.reward += score_frame(w);
@@ -55,27 +118,41 @@ Played play_frames(World& w, u32 input, int frames, u64 sticky, int first_painte
   return played;
 }
 
+void report(World& w, int reward) {
+  w.reward[0] = float(w.reward_clipping ? clamp(reward, -1, 1) : reward);
+  w.points[0] = reward;
+  w.lives[0] = lives(w);
+  w.episode_frame_number[0] = w.idle_frames + w.episode_frames;
+  w.frame_number[0] = int(w.total_frames);
+}
+
 // Frames that nobody sees are not painted. In the rare case that one would have shown through a
 // short frame after it, the step is played again.
 bool step(World& w) {
   w.changed_rows.fill(0);
-  const int spread = w.frameskip[1] - w.frameskip[0];
-  const int wanted = w.frameskip[0] + (spread > 1 ? w.integer(spread) : 0);
-  const int frames = min(wanted, w.max_num_frames_per_episode - w.episode_frames);
-  const u64 sticky = draw_sticky_frames(w, frames);
-  int first_painted = PAINTS_EVERY_FRAME ? 0 : max(wanted - 2, 0);
+  const Plan plan = plan_step(w);
+  int first_painted = PAINTS_EVERY_FRAME ? 0 : max(plan.frames - 2, 0);
   if (first_painted) save_machine(w, w.before_step);
   Played played;
   for (;; first_painted = 0) {
-    played = play_frames(w, w.inputs[w.action[0]], frames, sticky, first_painted);
+    played = play_frames(w, plan, first_painted);
     if (played.screens_are_right) break;
     restore_machine(w, w.before_step);
   }
   w.last_input = u8(played.last_input);
   w.episode_frames += played.frames;
-  w.reward[0] = float(played.reward);
-  w.lives[0] = lives(w);
-  return game_over(w);
+  w.total_frames += played.frames;
+  report(w, played.reward);
+  // ale-py never shows the frame on which an episode ends, and pools the last step's in its place.
+  const bool over = has_ended(w, plan) || out_of_time(w);
+  choose_pooled(w, played.last_but_one | (over ? LAST_POOLED : newest_screen(w)));
+  w.adds_image = true;
+  w.game_goes_on = !over && w.life_loss_info && has_lost_life(w, plan);
+  return has_ended(w, plan) || w.game_goes_on;
+}
+
+void follow_up(World& w) {
+  if (OBS_TYPE == AS_STACK && w.adds_image) add_image(w, w.steps == 0);
 }
 
 u32 colour_at(const World& w, int screen, int row, int x) {
@@ -87,10 +164,10 @@ void observe_screen(const World& w, Picture obs, Share& share) {
   share.each(HEIGHT * WIDTH, [&](int pixel) {
     const int row = pixel / WIDTH, x = pixel % WIDTH;
     const auto colour = w.palette[colour_at(w, w.chips[SCREEN], row, x)];
-    if constexpr (OBS_TYPE == RGB) {
+    if constexpr (OBS_TYPE == AS_RGB) {
       UNROLLED for (int channel = 0; channel < 3; ++channel) obs[row][x][channel] = colour[channel];
     } else {
-      obs[row][x] = colour[3];
+      obs[row][x] = colour[GREY];
     }
   });
 }
@@ -102,7 +179,9 @@ void observe_ram(const World& w, Bytes obs, Share& share) {
 
 template <class Any>
 void observe_as_asked(const World& w, Any obs, Share& share) {
-  if constexpr (OBS_TYPE == RAM) {
+  if constexpr (OBS_TYPE == AS_STACK) {
+    observe_stack(w, obs, share);
+  } else if constexpr (OBS_TYPE == AS_RAM) {
     observe_ram(w, obs, share);
   } else {
     observe_screen(w, obs, share);

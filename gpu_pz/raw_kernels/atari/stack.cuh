@@ -1,0 +1,40 @@
+// The last few images, as a ring in `w.images`.
+
+#include "resizing.cuh"
+
+// An episode's first image has black ones before it.
+void add_image(World& w, bool is_first) {
+  const auto last = w.images[w.newest_image];
+  const int place = (w.newest_image + 1) % STACK_SIZE;
+  auto image = w.images[place];
+  if (is_first) {
+    for (auto& older : w.images) w.each(IMAGE_SIZE, [&](int i) { older[i] = 0; });
+  } else if (STACK_SIZE > 1) {
+    w.each(IMAGE_SIZE, [&](int i) { image[i] = last[i]; });
+  }
+  const u32 sources = w.pooled_sources;
+  for (int row = 0; row < HEIGHT && sources & BOTH_SCREENS; ++row) {
+    if (has_changed(w, row)) pool_row(w, sources, row);
+  }
+  for (int y = 0; y < IMAGE_HEIGHT; ++y) {
+    if (!needs_resizing(w, y)) continue;
+    for (int channel = 0; channel < CHANNELS; ++channel) resize_row(w, image, channel, y);
+  }
+  w.once([&] { w.newest_image = u8(place); });
+}
+
+// Oldest first.
+template <class Images>
+void observe_stack(const World& w, Images obs, Share& share) {
+  for (int age = 0; age < STACK_SIZE; ++age) {
+    const auto image = w.images[(w.newest_image + 1 + age) % STACK_SIZE];
+    auto shown = obs[age];
+    share.each(IMAGE_SIZE, [&](int i) {
+      if constexpr (CHANNELS == 1) {
+        shown[i / IMAGE_WIDTH][i % IMAGE_WIDTH] = image[i];
+      } else {
+        shown[i / IMAGE_ROW][i % IMAGE_ROW / CHANNELS][i % CHANNELS] = image[i];
+      }
+    });
+  }
+}
