@@ -5,6 +5,7 @@ from ale_py.vector_env import AtariVectorEnv
 
 import gpu_pz
 
+RESULTS = ("obs", "reward", "terminated", "truncated")
 INFOS = ("lives", "episode_frame_number", "frame_number")
 
 
