@@ -32,6 +32,7 @@ def actions_of(env, stringency, subsidy):
     return actions
 
 
+@pytest.mark.thorough
 def test_the_rules_masks_and_observations_match_the_reference(example):
     def reference(world, actions):
         after = example["reference"](world, actions)

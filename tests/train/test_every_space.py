@@ -304,7 +304,8 @@ def test_an_exported_policy_takes_flat_rows(ending, tmp_path):
     np.testing.assert_array_equal(opened(path)(rows)[0], recipes)
 
 
-@pytest.mark.parametrize("dtype", [pytest.param("uint16", marks=pytest.mark.thorough), "uint32"])
+@pytest.mark.thorough
+@pytest.mark.parametrize("dtype", ["uint16", "uint32"])
 @pytest.mark.parametrize(
     "settings",
     [brief(), brief(network="conv_gru"), brief("vtrace", critic="central"), brief("qmix")],

@@ -99,6 +99,7 @@ def test_without_the_flag_the_last_turns_begin_with_the_first_player():
     assert env.infos["player_1"].keys() == {"acting", "action_mask"}
 
 
+@pytest.mark.thorough
 def test_the_other_forms_keep_an_action_to_sample():
     spec, stand_in = dataclasses.replace(nim(), board_game=True), [1, 0, 0]
     assert gpu_pz.make_single(spec).reset(seed=0).action_mask[0, 1].tolist() == stand_in
@@ -115,6 +116,7 @@ def test_only_one_env_ends_with_an_empty_mask():
         assert ts.action_mask.tolist() == env.observe().action_mask.tolist() == [[last, last]]
 
 
+@pytest.mark.thorough
 def test_a_mask_that_only_advises_stays_in_the_infos():
     env = after([0], AECEnv(dataclasses.replace(nim("advisory"), board_game=True)))
     masks = [{key: mask.tolist() for key, mask in info.items()} for info in env.infos.values()]

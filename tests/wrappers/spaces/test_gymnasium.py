@@ -172,6 +172,7 @@ def test_teams_whose_observations_cannot_be_one_are_told_to_pass_team(team, comp
         GpuVectorEnv(fair(), 2, team=team, device="cpu")
 
 
+@pytest.mark.thorough
 def test_a_box_of_actions_shares_no_slots_with_choices(tmp_path):
     (rules := tmp_path / "idle.cuh").write_text("""
         void reset(World&) {}
@@ -188,6 +189,7 @@ def test_a_box_of_actions_shares_no_slots_with_choices(tmp_path):
     assert env.step([0.25, -3])[1].tolist() == [0.25, -1]
 
 
+@pytest.mark.thorough
 def test_dicts_in_different_orders_share_no_slots():
     chooser, pair, *others = (spec := medley()).teams
     backwards = spaces.Dict(list(reversed(pair.observation_space.spaces.items())))
@@ -285,6 +287,7 @@ def test_copies_go_on_alike(clone, lamps):
         assert_equal(twin.step(actions)[0], env.step(actions)[0])
 
 
+@pytest.mark.thorough
 def test_a_trained_policy_plays_each_kind_of_seat():
     policy = Trainer(fair(), num_envs=4, device="cpu").policy
     env = GpuVectorEnv(fair(), 64, team="guesser_1", opponents=policy, device="cpu")
