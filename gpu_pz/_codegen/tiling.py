@@ -172,11 +172,14 @@ def _fields_in_place(schema: Schema) -> frozenset[str]:
     fields = {**spec.state, **spec.scratch}
     chosen = _asked_in_place(schema)
     arrays = [name for name, field in fields.items() if field.shape]
-    if not (spec.cooperative or spec.serial or spec.follow_up or chosen):
-        # All or none, since rules that ask for nothing may count on like arrays having one type.
+    if spec.cooperative:
+        # Moving more, until the rest fits shared memory, would cost resident blocks and registers.
+        return frozenset(chosen | {n for n in arrays if total_bytes([fields[n]]) > _TILE_BUDGET})
+    if not (spec.serial or spec.follow_up or chosen):
+        # Such a game is tiled whole for as long as the CPU can vectorise it.
         too_large = _tile_bytes(schema, (), _FEWEST_VECTOR_LANES) > _TILE_BUDGET
         return frozenset(arrays if too_large else ())
     for name in sorted(arrays, key=lambda name: -total_bytes([fields[name]])):
-        if _tile_bytes(schema, chosen, 1 if spec.cooperative else _WARP + 1) > _TILE_BUDGET:
+        if _tile_bytes(schema, chosen, _WARP + 1) > _TILE_BUDGET:
             chosen.add(name)
     return frozenset(chosen)

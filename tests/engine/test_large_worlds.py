@@ -130,6 +130,12 @@ def test_a_cooperative_world_that_outgrows_a_tile_keeps_its_whole_block():
     assert (tiling.in_place, tiling.cuda_lanes) == ({"water", "dew"}, 1)
 
 
+def test_a_cooperative_world_of_many_lesser_arrays_leaves_shared_memory_free():
+    tiling = Program(dataclasses.replace(large.garden(2500), cooperative=True)).tiling
+    assert not tiling.in_place
+    assert tiling.workspace_tile_bytes > 0
+
+
 def test_a_gpus_workspace_is_bounded():
     for plots in (10**3, 10**5, 10**7):
         tiling = Program(large.garden(plots)).tiling
