@@ -23,18 +23,26 @@ void add_image(World& w, bool is_first) {
   w.once([&] { w.newest_image = u8(place); });
 }
 
+// An image is flat in the ring, and has rows and perhaps channels in an observation.
+template <class Image>
+u8& value_at(Image image, int i) {
+  if constexpr (CHANNELS == 1) {
+    return image[i / IMAGE_WIDTH][i % IMAGE_WIDTH];
+  } else {
+    return image[i / IMAGE_ROW][i % IMAGE_ROW / CHANNELS][i % CHANNELS];
+  }
+}
+
 // Oldest first.
 template <class Images>
 void observe_stack(const World& w, Images obs, Share& share) {
   for (int age = 0; age < STACK_SIZE; ++age) {
     const auto image = w.images[(w.newest_image + 1 + age) % STACK_SIZE];
-    auto shown = obs[age];
-    share.each(IMAGE_SIZE, [&](int i) {
-      if constexpr (CHANNELS == 1) {
-        shown[i / IMAGE_WIDTH][i % IMAGE_WIDTH] = image[i];
-      } else {
-        shown[i / IMAGE_ROW][i % IMAGE_ROW / CHANNELS][i % CHANNELS] = image[i];
-      }
-    });
+#ifdef __CUDACC__
+    share.each(IMAGE_SIZE, [&](int i) { value_at(obs[age], i) = image[i]; });
+#else
+    // g++ does not see a copy in that loop. Here both lie in one piece.
+    share.once([&] { __builtin_memcpy(&value_at(obs[age], 0), &image[0], IMAGE_SIZE); });
+#endif
   }
 }
