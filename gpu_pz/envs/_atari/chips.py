@@ -11,6 +11,7 @@ SCHEMES = ("PLAIN", "F8", "F6", "E0", "FE")
 INPUTS = {
     **{"UP": 1, "DOWN": 2, "LEFT": 4, "RIGHT": 8},
     **{"FIRE": 16, "GAME_RESET": 32, "GAME_SELECT": 64},
+    "NOVICE": 128,  # Both difficulty switches at B, wherever the user has put them.
 }
 # The places in `w.console`.
 CONSOLE = (

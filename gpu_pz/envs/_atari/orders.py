@@ -1,6 +1,7 @@
 """The orders that start.cuh follows, and ale-py's whole reset made of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,17 +9,29 @@ from numpy.typing import NDArray
 from gpu_pz.envs._atari.chips import INPUTS
 
 _NAMES = (
-    *("END", "HOLD", "POWER_ON", "RESET_CONSOLE", "ALLOW_LINES", "CLEAR_SCORE", "POKE"),
-    *("SKIP_IF", "SKIP", "KEEP_START", "USE_KEPT_START"),
+    *("END", "HOLD", "POWER_ON", "RESET_CONSOLE", "ALLOW_LINES", "CLEAR_SCORE"),
+    *("SKIP_UNLESS", "SKIP", "KEEP_START", "USE_KEPT_START"),
 )
 _MOST_ORDERS, _ORDER_SIZE = 128, 5
 NTSC_LINES, PAL_LINES = 290, 342
+CONSTANTS = {
+    **{name: number for number, name in enumerate(_NAMES)},
+    **{"FROM_POWER_OFF": 0, "FROM_LAST_GAME": 1, "FROM_KEPT_START": 2},
+}
 
-Orders = list[tuple[int, ...]]
+Orders = tuple[tuple[int, ...], ...]
+
+
+class Byte(NamedTuple):
+    """A value to wait for, in the console's RAM or, from 0x1000 on, in the cartridge's."""
+
+    address: int
+    value: int
+    mask: int = 255
 
 
 def _order(name: str, *operands: int) -> Orders:
-    return [(_NAMES.index(name), *operands)]
+    return ((CONSTANTS[name], *operands),)
 
 
 def input_of(action: str) -> int:
@@ -26,53 +39,60 @@ def input_of(action: str) -> int:
     return sum(bit for name, bit in INPUTS.items() if name in action)
 
 
-def hold(action: str, frames: int = 1) -> Orders:
-    return _order("HOLD", input_of(action), frames)
+def hold(action: str, frames: int = 1, or_up_to: int = 0) -> Orders:
+    """With `or_up_to`, the number of frames is random."""
+    return _order("HOLD", input_of(action), frames, max(or_up_to - frames, 0))
 
 
-def poke(address: int, value: int) -> Orders:
-    return _order("POKE", address, value)
+def tap(action: str, frames: int = 1) -> Orders:
+    return hold(action, frames) + hold("NOOP")
 
 
-def until(address: int, value: int, body: Orders, mask: int = 255) -> Orders:
-    """Repeats `body` for as long as that byte of RAM differs."""
-    test = _order("SKIP_IF", address, mask, value, len(body) + 1)
-    return test + body + _order("SKIP", -len(body) - 2)
+def until(wanted: Iterable[Byte], body: Orders) -> Orders:
+    """Repeats `body` for as long as any of the bytes differs."""
+    loop = body
+    for byte in wanted:
+        loop += _order("SKIP_UNLESS", *byte, -len(loop) - 1)
+    return _order("SKIP", len(body)) + loop
 
 
 RESET = hold("GAME_RESET", 4)
-CONSTANTS = {
-    **{name: number for number, name in enumerate(_NAMES)},
-    **{"FROM_POWER_OFF": 0, "FROM_LAST_GAME": 1, "FROM_KEPT_START": 2},
-}
 
 
-def start_table(select_mode: Orders, starting_actions: Orders) -> NDArray[np.int32]:
+def table(select_default: Orders, select_mode: Orders, actions: Orders) -> NDArray[np.int32]:
     """It begins with a jump for each way in: with a seed, from the last game, and from a copy."""
     opening = _order("RESET_CONSOLE") + hold("NOOP", 60) + RESET + _order("CLEAR_SCORE")
+    # As it loads a ROM, ale-py times 60 frames to tell PAL from NTSC, and then starts a game. The
+    # user's mode and difficulty are not set yet, and that game's RAM is left to the next.
+    timing = _order("RESET_CONSOLE") + _order("ALLOW_LINES", NTSC_LINES) + hold("NOOP", 60)
+    first_game = _order("RESET_CONSOLE") + opening + select_default + RESET + actions
+    loading = _as_novice(_order("POWER_ON") + timing + first_game)
     # The copy is from two frames before the end, so that playing those paints both screens.
-    early, last_frames = _split_off(RESET + starting_actions, 2)
-    game_reset = opening + select_mode + early
-    # ale-py times 60 frames to tell PAL from NTSC, and resets once as it loads and once when asked.
-    loading = [
-        *_order("POWER_ON") + _order("RESET_CONSOLE") + _order("ALLOW_LINES", NTSC_LINES),
-        *hold("NOOP", 60) + _order("RESET_CONSOLE") + game_reset + last_frames,
-    ]
-    seeded = game_reset + _order("KEEP_START") + last_frames + _order("END")
-    kept = _order("USE_KEPT_START") + last_frames + _order("END")
-    jumps = [2, 1 + len(loading), len(loading) + len(seeded)]
-    orders = [*(order for n in jumps for order in _order("SKIP", n)), *loading, *seeded, *kept]
-    table = np.zeros((_MOST_ORDERS, _ORDER_SIZE), np.int32)
-    for index, order in enumerate(orders):
-        table[index, : len(order)] = order
-    return table
+    early, last_frames = _split_off(RESET + actions, 2)
+    ending = last_frames + _order("END")
+    game = opening + select_mode + early + _order("KEEP_START") + ending
+    kept = _order("USE_KEPT_START") + ending
+    jumps = _order("SKIP", 2) + _order("SKIP", 1 + len(loading))
+    jumps += _order("SKIP", len(loading) + len(game))
+    rows = np.zeros((_MOST_ORDERS, _ORDER_SIZE), np.int32)
+    for index, order in enumerate(jumps + loading + game + kept):
+        rows[index, : len(order)] = order
+    return rows
 
 
-def _split_off(holds: Sequence[tuple[int, ...]], frames: int) -> tuple[Orders, Orders]:
-    early = list(holds)
-    late: Orders = []
+def _as_novice(orders: Orders) -> Orders:
+    return tuple(
+        (order[0], order[1] | INPUTS["NOVICE"], *order[2:])
+        if order[0] == CONSTANTS["HOLD"]
+        else order
+        for order in orders
+    )
+
+
+def _split_off(holds: Orders, frames: int) -> tuple[Orders, Orders]:
+    late: Orders = ()
     for _ in range(frames):
-        name, pressed, count = early.pop()
-        early += [(name, pressed, count - 1)] * (count > 1)
-        late.insert(0, (name, pressed, 1))
-    return early, late
+        name, pressed, count = holds[-1][:3]
+        holds = holds[:-1] + ((name, pressed, count - 1),) * (count > 1)
+        late = ((name, pressed, 1), *late)
+    return holds, late

@@ -108,9 +108,7 @@ def spec(
             "opcodes": processor.opcode_table(),
             "console": _console(name, setup, difficulty),
             "noise": _noise(bool(extra)),
-            "start": orders.start_table(
-                starts.select_mode(name, mode), starts.starting_actions(name)
-            ),
+            "start": starts.start_table(name, mode),
             "scoring": scoring.scoring_table(name, mode),
             "inputs": np.resize([orders.input_of(action) for action in actions], 18),
             "palette": palette(setup.is_pal),

@@ -73,7 +73,7 @@ void press(World& w, u32 input) {
     pressed = (input & DIRECTIONS) << (port ? 0 : 4);
     w.chips[TRIGGERS] = input & FIRE ? 1 << port : 0;
   }
-  const u32 switches = 0x3f | w.console[DIFFICULTY] << 6;
+  const u32 switches = 0x3f | (input & NOVICE ? 0 : w.console[DIFFICULTY] << 6);
   const u32 held = (input & GAME_RESET ? 1 : 0) | (input & GAME_SELECT ? 2 : 0);
   w.chips[PORTS] = (w.chips[PORTS] & 0xff00) | (pressed ^ 255) | (switches ^ held) << 16;
 }

@@ -43,6 +43,12 @@ void reset_console(World& w) {
   w.screens.fill(0);
 }
 
+int byte_of_ram(const World& w, int address) {
+  constexpr int IN_CARTRIDGE = 0x1000;
+  if (HAS_EXTRA_RAM && address & IN_CARTRIDGE) return w.extra_ram[address % EXTRA_RAM_BYTES];
+  return w.ram[address % RAM_BYTES];
+}
+
 // An input to hold. No frames means that the start is over.
 struct Hold {
   u32 input;
@@ -55,7 +61,7 @@ Hold next_hold(World& w, int& at) {
     const auto order = w.start[at++];
     switch (order[0]) {
       case HOLD:
-        return {u32(order[1]), order[2]};
+        return {u32(order[1]), order[2] + (order[3] ? w.integer(order[3] + 1) : 0)};
       case POWER_ON:
         power_on(w);
         break;
@@ -68,11 +74,8 @@ Hold next_hold(World& w, int& at) {
       case CLEAR_SCORE:
         clear_score(w);
         break;
-      case POKE:
-        w.ram[order[1] % RAM_BYTES] = u8(order[2]);
-        break;
-      case SKIP_IF:
-        if ((w.ram[order[1] % RAM_BYTES] & order[2]) == order[3]) at += order[4];
+      case SKIP_UNLESS:
+        if ((byte_of_ram(w, order[1]) & order[3]) != order[2]) at += order[4];
         break;
       case SKIP:
         at += order[1];
