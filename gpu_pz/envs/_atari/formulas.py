@@ -8,6 +8,8 @@ Formulas are assignments in Python's syntax, over 32-bit ints, made in order aft
 - `bcd(xB8, xB9)` reads two decimal digits from each byte, highest first. A digit may be above 9.
 - `digits(x84, x83)` reads one from the low half of each byte, where 10 is a blank and counts as 0.
 - `decimal(d >> 3 for d in (x83, x85))` reads digits that are stored in any other way.
+- `count(0, x9A, xD9)` is how many of the bytes from one address to another have that value.
+- `pieces(-1, x80, x9B)` adds up the sizes of the signed bytes there that have that sign.
 """
 
 import ast
@@ -18,8 +20,8 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-TALLY_SIZE = 8
-_OUTCOMES = ("reward", "score", "lives", "over")
+TALLY_SIZE = 10
+_OUTCOMES = ("reward", "score", "lives", "over", "lives_when_over")
 _MOST_ROWS = 128
 _MOST_SAVED = 3
 
@@ -27,7 +29,7 @@ _MOST_SAVED = 3
 _Do = IntEnum(
     "_Do",
     "STOP LOAD SAVE STORE SCORE SKIP SKIP_IF SKIP_UNLESS ADD SUBTRACT MULTIPLY DIVIDE REMAINDER"
-    " MASK SHIFT MIN MAX EQUAL UNEQUAL LESS AT_MOST GREATER AT_LEAST BCD DIGIT",
+    " MASK SHIFT MIN MAX EQUAL UNEQUAL LESS AT_MOST GREATER AT_LEAST BCD DIGIT COUNT PIECES",
     start=0,
 )
 _From = IntEnum("_From", "NUMBER RAM TALLY SAVED", start=0)
@@ -64,6 +66,12 @@ def tabulate(formulas: str, at_first: Mapping[str, int], mode: int) -> NDArray[n
 
 def _row(operation: str, operand: int = 0, source: str = "NUMBER") -> _Row:
     return _Do[operation], _From[source], operand
+
+
+def _place(address: str) -> int:
+    if not re.fullmatch("x[89A-F][0-9A-F]", address):
+        raise ValueError(f"Not an address in RAM: {address}")
+    return int(address[1:], 16) - 0x80
 
 
 class _Writer:
@@ -122,6 +130,8 @@ class _Writer:
             case ast.Call(ast.Name("bcd" | "digits" as name), places):
                 append = "BCD" if name == "bcd" else "DIGIT"
                 return [_row("LOAD"), *(row for at in places for row in self.apply(append, at))]
+            case ast.Call(ast.Name("count" | "pieces" as name), [kind, ast.Name(a), ast.Name(b)]):
+                return [*self.value(kind), _row(name.upper(), _place(a) << 8 | _place(b))]
             case ast.Call(
                 ast.Name("decimal"),
                 [ast.GeneratorExp(digit, [ast.comprehension(ast.Name("d"), ast.Tuple(places))])],
@@ -154,8 +164,8 @@ class _Writer:
                 return self.operand(self.place)
             case ast.Name("mode"):
                 return self.mode, "NUMBER"
-            case ast.Name(name) if re.fullmatch("x[89A-F][0-9A-F]", name):
-                return int(name[1:], 16) - 0x80, "RAM"
+            case ast.Name(name) if name.startswith("x"):
+                return _place(name), "RAM"
             case ast.Name(name):
                 return self.names.index(name), "TALLY"
         return None

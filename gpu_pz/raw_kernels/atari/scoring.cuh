@@ -12,7 +12,7 @@
 
 namespace formulas {
 
-enum Tally { REWARD, SCORE, LIVES, OVER };
+enum Tally { REWARD, SCORE, LIVES, OVER, LIVES_WHEN_OVER };
 enum Column { OPERATION, SOURCE, OPERAND };
 
 // These two are in the order of formulas.py's.
@@ -21,7 +21,7 @@ enum class From { NUMBER, RAM, TALLY, SAVED };
 enum class Do {
   STOP, LOAD, SAVE, STORE, SCORE, SKIP, SKIP_IF, SKIP_UNLESS,
   ADD, SUBTRACT, MULTIPLY, DIVIDE, REMAINDER, MASK, SHIFT, MIN, MAX,
-  EQUAL, UNEQUAL, LESS, AT_MOST, GREATER, AT_LEAST, BCD, DIGIT
+  EQUAL, UNEQUAL, LESS, AT_MOST, GREATER, AT_LEAST, BCD, DIGIT, COUNT, PIECES
 };
 // clang-format on
 
@@ -45,6 +45,18 @@ class Saved {
     return value;
   }
 };
+
+int count_bytes(const World& w, int wanted, int first, int last) {
+  int found = 0;
+  for (int at = first; at <= last; ++at) found += w.ram[at] == wanted;
+  return found;
+}
+
+int count_pieces(const World& w, int sign, int first, int last) {
+  int found = 0;
+  for (int at = first; at <= last; ++at) found += max(sign * (((w.ram[at] + 128) & 255) - 128), 0);
+  return found;
+}
 
 void work_out(World& w) {
   Saved saved;
@@ -88,6 +100,8 @@ void work_out(World& w) {
       case Do::BCD:         value = 100 * value + 10 * (operand >> 4) + (operand & 15); break;
       case Do::DIGIT:       operand &= 15;
                             value = 10 * value + (operand == BLANK_DIGIT ? 0 : operand); break;
+      case Do::COUNT:       value = count_bytes(w, value, operand >> 8, operand & 255); break;
+      case Do::PIECES:      value = count_pieces(w, value, operand >> 8, operand & 255); break;
     }
     // clang-format on
   }
@@ -110,4 +124,6 @@ int score_frame(World& w) {
 
 bool game_over(const World& w) { return w.tally[formulas::OVER] != 0; }
 
-int lives(const World& w) { return game_over(w) ? 0 : w.tally[formulas::LIVES]; }
+int lives(const World& w) {
+  return w.tally[game_over(w) ? formulas::LIVES_WHEN_OVER : formulas::LIVES];
+}
