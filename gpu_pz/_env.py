@@ -233,7 +233,7 @@ class Env:
                 self._set_reset_options(options or {})
             if runner.generator and given_seed is not None and (mask is None or any(mask)):
                 self._reseed_generator(given_seed)
-            timestep = runner.reset(words, chosen, out)
+            timestep = runner.reset(words, chosen, out, first_time=not self._started)
             self._started = True
             return timestep
 

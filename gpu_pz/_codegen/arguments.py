@@ -29,6 +29,7 @@ _CALL = {
     "reset_mask": "const u8*",
     "seeds": "const i64*",
     "seed": "i64",
+    "afresh": "i64",
     "veto": "const i32*",
 }
 _BATCH = {
@@ -47,9 +48,9 @@ _BATCH = {
 }
 
 # pack_step(address of the actions, their type, number of steps)
-pack_step = struct.Struct("3q32x").pack
-# pack_reset(address of the mask, address of the seeds, seed)
-pack_reset = struct.Struct("24x3q8x").pack
+pack_step = struct.Struct("3q40x").pack
+# pack_reset(address of the mask, address of the seeds, seed, whether no state is fit to observe)
+pack_reset = struct.Struct("24x4q8x").pack
 _VETO_OFFSET = 8 * list(_CALL).index("veto")
 
 

@@ -57,7 +57,7 @@ class Runner:
     def __init__(self, program: Program, settings: Settings) -> None:
         schema, num_envs = program.schema, settings.num_envs
         self._schema, self._num_envs, self._debug = schema, num_envs, program.variant.debug
-        self._asserts = program.messages.asserts
+        self._asserts, self._failed_an_assert = program.messages.asserts, False
         # NumPy cannot live on a GPU, so there CuPy holds the memory and results are copied.
         self._downloads = settings.arrays == "numpy" and settings.device != "cpu"
         self._device = arrays_for("cupy" if self._downloads else settings.arrays, settings.device)
@@ -117,20 +117,26 @@ class Runner:
         self._make_room(steps)
         return (self._host_outputs if self._downloads else self._outputs).allocate(steps)[0]
 
-    def reset(self, seed: Any, mask: Input | None, out: TimeStep | None) -> TimeStep:
+    def reset(
+        self, seed: Any, mask: Input | None, out: TimeStep | None, first_time: bool
+    ) -> TimeStep:
+        # The state that a failed assert leaves may fail it again, and no reset would get past that.
+        afresh = mask is None and (first_time or self._failed_an_assert)
+        self._failed_an_assert &= not afresh
         upload = self._device.send if self._downloads else self._device.upload
         seeds = None if isinstance(seed, int) else upload(seed)
         call = pack_reset(
             mask.address if mask else 0,
             0 if seeds is None else self._device.address(seeds),
             seed if seeds is None else KEEP_SEED,
+            afresh,
         )
         return self._run(self.backend.step, call, mask, out, None)
 
     def observe(self) -> TimeStep:
         """A reset of no env."""
         nobody = self.take_mask(np.zeros(self._num_envs, bool))
-        call = pack_reset(nobody.address, 0, KEEP_SEED)
+        call = pack_reset(nobody.address, 0, KEEP_SEED, False)
         return self._run(self.backend.step, call, nobody, None, None, changes_state=False)
 
     def take_mask(self, mask: Any) -> Input:
@@ -216,6 +222,7 @@ class Runner:
             self.backend.synchronize()
             error = explain_fault(self.backend.fault.tolist(), self._schema, self._num_envs)
             self.backend.clear_fault()
+            self._failed_an_assert |= isinstance(error, AssertionError)
             raise error
 
     def close(self) -> None:

@@ -48,20 +48,11 @@ def _in_a_child(check: _Check, echo: bool = False) -> _Check:
 def _bounds_and_writes(trial: Trial) -> str | None:
     """Plays the sanitised build. It comes first, since it alone can say where a fault is."""
     env = trial.make_sanitised()
-    frames, bounds = trial.play(env), bounds_of(env)
-    for step in range(trial.steps + 1):
-        frame = next(frames)
-        if step == 0:  # Once more, now that no state of zeros excuses anything.
-            with _unheard():
-                trial.call(0, env.reset, seed=trial.seed)
+    bounds = bounds_of(env)
+    for step, frame in enumerate(trial.play(env)):
         if complaint := out_of_bounds(frame, bounds):
             return f"At step {step}, {complaint}"
     return None
-
-
-def _unheard() -> contextlib.AbstractContextManager[object]:
-    """What the rules print is shown for the first play alone."""
-    return contextlib.redirect_stdout(io.StringIO())
 
 
 def _leaving(trial: Trial) -> str | None:
@@ -135,7 +126,8 @@ def _nvrtc_compiles(trial: Trial) -> str | None:
 
 def _gpu(trial: Trial) -> str | None:
     here = dataclasses.replace(trial, watch=Watch.shared())
-    with trial.streamed(trial.play(trial.make())) as on_cpu, _unheard():
+    unheard = contextlib.redirect_stdout(io.StringIO())
+    with trial.streamed(trial.play(trial.make())) as on_cpu, unheard:
         difference = play_difference(on_cpu, here.play(here.make(device="cuda")))
     return _advise(difference, "The first value is the CPU's and the second the GPU's.")
 

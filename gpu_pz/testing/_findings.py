@@ -49,7 +49,6 @@ _ADVICE = {
     Finding.OVERDUE: "One call took over {timeout:g} s. If it is only slow, raise the timeout.",
 }
 _MOST_LINES = 4
-_ZEROS = "The first reset also runs `observe` and the other hooks on a state of zeros."
 
 
 class RulesFault(Exception):
@@ -106,8 +105,6 @@ def explain_death(watch: Watch, cause: str, program: Program, timeout: float) ->
         lines.append("The sanitised build did not. Look for a local that is read before it is set.")
     elif not finding:
         lines.append("Look for a pointer that leads outside its array.")
-    if watch.lenient:
-        lines.append(_ZEROS)
     return RulesFault("\n".join(lines), check)
 
 

@@ -114,13 +114,6 @@ class Trial:
         finally:
             self.watch.call_began = 0
 
-    def first_reset(self, env: Env, **named: Any) -> TimeStep:
-        """It also runs hooks on a state of zeros, where a number that means nothing is no fault."""
-        self.watch.lenient = True
-        timestep = self.call(0, env.reset, seed=self.seed, **named)
-        self.watch.lenient = False
-        return timestep
-
     def play(self, env: Env, dirt: int = 0) -> Iterator[Frame]:
         """The reset is step 0. Each step writes over arrays whose bytes are all `dirt`."""
 
@@ -132,7 +125,7 @@ class Trial:
 
         # So that every env starts a second episode.
         env.params["time_limit"] = min(self.spec.time_limit or self.steps, self.steps * 3 // 4)
-        yield frame_of(env, self.first_reset(env, out=dirty()))
+        yield frame_of(env, self.call(0, env.reset, seed=self.seed, out=dirty()))
         for step in range(1, self.steps + 1):
             actions = self.call(step, env.sample_actions)
             yield frame_of(env, self.call(step, env.step, actions, dirty()))

@@ -25,7 +25,7 @@ _Pair = tuple[str, NDArray[Any], Any]
 def _steps(trial: Trial, make: Callable[..., Env]) -> Iterator[tuple[list[_Values], Any, _Values]]:
     """Each env's fields before a step, the actions, and the results."""
     env = make(num_envs=_NUM_ENVS, autoreset="disabled", final_obs=False)
-    trial.first_reset(env)
+    trial.call(0, env.reset, seed=trial.seed)
     for step in range(1, trial.steps + 1):
         before = [env._runner().storage.read_world(index) for index in range(_NUM_ENVS)]
         actions = trial.call(step, env.sample_actions)

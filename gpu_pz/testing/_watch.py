@@ -33,8 +33,7 @@ class Watch(ctypes.Structure):
     """engine/sanitiser.cpp's, and then what only Python uses. A place is an address of code."""
 
     _fields_ = (
-        *((name, c_uint64) for name in ("stack_low", "stack_high", "overdue", "lenient")),
-        ("engines_fault", c_uint64),
+        *((name, c_uint64) for name in ("stack_low", "stack_high", "overdue", "engines_fault")),
         ("finding", c_int64),
         ("value", c_int64),
         ("type", c_char * 64),

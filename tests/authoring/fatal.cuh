@@ -13,6 +13,7 @@ struct Hand {
 };
 
 int mistake(const World& w, int hook) {
+  if (99 / w.n == 0) return 0;  // No hook is called on the zeros that come before a reset.
   if (w.hook != hook || w.n != 3 + w.late || w.steps < w.late) return 0;
   const int zero = w.n - 3 - w.late, four = zero + 4, least = zero - 2147483647 - 1;
   int row[4] = {}, grid[2][2] = {}, large[300] = {};
@@ -68,7 +69,4 @@ bool out_of_time(const World& w) { return mistake(w, IN_OUT_OF_TIME) > 99; }
 
 void observe(const World& w, int, Obs obs) {
   obs[0] = float(mistake(w, IN_OBSERVE));
-  // Before the first reset this converts a NaN, which harms nothing.
-  obs[0] += float(int(float(w.n) / float(w.n)) > 0);
-  if (w.fault == DIVIDES_BEFORE_THE_RESET) obs[0] = float(6 / w.n);
 }

@@ -49,7 +49,7 @@ CAUGHT = {
     "SPINS": "'loops and recursion'.* loop for ever",
     "SPINS_ROUND_A_HELPER": "loop for ever",
 }
-FAULTS = [*CAUGHT, "IS_SLOW", "DOES_WHAT_IS_ALLOWED", "DIVIDES_BEFORE_THE_RESET"]
+FAULTS = [*CAUGHT, "IS_SLOW", "DOES_WHAT_IS_ALLOWED"]
 HOOKS = [f"IN_{hook}" for hook in ("RESET", "STEP", "OBSERVE", "PREPARE", "ALIVE", "LEGAL")]
 HOOKS.append("IN_OUT_OF_TIME")
 
@@ -106,12 +106,6 @@ def test_what_is_allowed_passes_every_sanitiser(monkeypatch, compiler):
     use_compiler(monkeypatch, compiler)
     report = check(fatal("DOES_WHAT_IS_ALLOWED"), timeout=None)
     assert {report[name] for name in sanitisers.ALL} == {"passed"}
-
-
-def test_a_crash_on_the_state_of_zeros_is_explained():
-    text = complaint(fatal("DIVIDES_BEFORE_THE_RESET"))
-    assert places(text) == [line_of(TEXT, "DIVIDES_BEFORE_THE_RESET")]
-    assert "state of zeros" in text
 
 
 @pytest.mark.thorough

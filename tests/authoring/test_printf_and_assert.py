@@ -126,7 +126,6 @@ def formats_as_c_does(device):
 
 
 def a_failed_assert_raises_and_the_env_can_go_on(device, shape):
-    """The first reset observes a state of zeros for `final_obs`, which is no failure."""
     env = started(device, 200, 0, shape, final_obs=True, num_threads=2)
     for field, value, claim in [("n", 0, "parts != 0"), ("pos", -9, "w.pos[0] >= 0")]:
         snapshot = env.snapshot()
@@ -143,7 +142,21 @@ def a_failed_assert_raises_and_the_env_can_go_on(device, shape):
         assert (step(env).obs[::2] == 2).all()
 
 
+def a_reset_observes_no_state_that_is_unfit(device, shape):
+    """`observe` fails its assert on the zeros before the first reset, and on the state written."""
+    settings = {"device": device, "arrays": "numpy", "final_obs": True}
+    env = gpu_pz.make(talker(shape), 70, **settings)
+    env.reset(seed=0)
+    env.state["pos"] = -9
+    with pytest.raises(AssertionError, match="pos"):
+        step(env)
+    assert (env.reset().final_obs == 0).all()
+    step(env)
+    assert (env.reset().final_obs[::2] == 2).all()
+
+
 def everything(device, shape):
+    a_reset_observes_no_state_that_is_unfit(device, shape)
     prints_once_for_each_env_that_plays(device, shape)
     a_failed_assert_raises_and_the_env_can_go_on(device, shape)
     if shape == "a thread":

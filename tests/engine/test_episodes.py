@@ -28,6 +28,18 @@ def test_a_reset_reports_an_empty_episode(device):
     assert (ts.action_mask, ts.global_state, ts.final_obs) == (None, None, None)
 
 
+def test_a_resets_final_observations_are_the_old_ones_or_at_first_its_own(device):
+    env = make(survivors(6, "both", False), 70, device, final_obs=True, global_state=True)
+    first = env.reset(seed=0)
+    assert first.obs.any()
+    np.testing.assert_array_equal(first.final_obs, first.obs)
+    np.testing.assert_array_equal(first.final_global_state, first.global_state)
+    last, again = env.step([[0, 1, 0, 0]] * 70), env.reset(seed=0)
+    np.testing.assert_array_equal(again.final_obs, last.obs)
+    np.testing.assert_array_equal(again.obs, first.obs)
+    assert not (again.terminated | again.truncated).any()
+
+
 def test_same_step_gives_the_new_observation_and_the_old_totals(device):
     env = started(device, time_limit=2, final_obs=True)
     env.step([STAY])

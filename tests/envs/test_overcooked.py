@@ -175,7 +175,7 @@ def test_no_state_within_the_declared_bounds_leads_outside_them(options):
 
 
 @pytest.mark.parametrize("options", [{}, {"observation": "features", "counter_goals": "all"}])
-def test_the_final_observation_of_a_first_reset_stays_within_the_tables(options):
+def test_asking_for_final_observations_changes_none(options):
     plain, both = (started(2, layout=PAIR, final_obs=on, **options) for on in (False, True))
     np.testing.assert_array_equal(act(both, EAST).final_obs, act(plain, EAST).obs)
 

@@ -22,8 +22,7 @@ inline void enter(const Group& g, int lane, bool /*repeats*/) {
 inline void set_final_pass(bool final_pass) { speaker.final_pass = final_pass; }
 inline void set_repeating(bool) {}
 inline i64 env() { return speaker.env; }
-inline bool has_started() { return speaker.args->episode[env()] != 0; }
-inline bool is_heard() { return !speaker.comes_again && has_started(); }
+inline bool is_heard() { return !speaker.comes_again; }
 
 // Calls f(), which a failed assert leaves at once.
 template <class F>
@@ -40,7 +39,6 @@ void print(const Message<COUNT>& message) {
 }
 
 __attribute__((cold, noinline)) inline void fail(const char* file, int line, const char* claim) {
-  if (!has_started()) return;
   if (!speaker.args->fault->kind &&
       __atomic_exchange_n(speaker.args->fault_claim, 1, __ATOMIC_RELAXED) == 0) {
     *speaker.args->fault = {FAILED_ASSERT, {env(), i64(file), line, i64(claim)}};

@@ -11,7 +11,6 @@ struct Transcript {
 
 // Helper functions have no World, so each thread notes here which env it works for.
 struct Speakers {
-  const i64* episode;
   Fault* fault;
   i32* fault_claim;  // The word after it counts the log's words.
   volatile u32 stopped;
@@ -30,7 +29,6 @@ inline Transcript& transcript() { return *reinterpret_cast<Transcript*>(speakers
 // Every thread of a block calls it first.
 inline void begin_listening(const Args& args) {
   if (threadIdx.x == 0) {
-    speakers().episode = args.episode;
     speakers().fault = args.fault;
     speakers().fault_claim = args.fault_claim;
     speakers().stopped = 0;
@@ -65,8 +63,7 @@ struct OnItsOwn {
   ~OnItsOwn() { own_word() = before; }
 };
 
-inline bool has_started() { return speakers().episode[env()] != 0; }
-inline bool is_heard() { return !(own_word() & (REPEATS | COMES_AGAIN)) && has_started(); }
+inline bool is_heard() { return !(own_word() & (REPEATS | COMES_AGAIN)); }
 
 inline int length_of(const char* text) {
   int length = 0;
@@ -120,7 +117,6 @@ inline void leave_if_stopped() {
 }
 
 inline void fail(const char* file, int line, const char* claim) {
-  if (!has_started()) return;
   if (atomicCAS(speakers().fault_claim, 0, 1) == 0) {
     volatile Fault* record = speakers().fault;
     record->details[0] = env();

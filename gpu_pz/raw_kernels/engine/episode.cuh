@@ -10,6 +10,7 @@ inline void begin_step(const Group& g) {
   clear_field<1>(g.tile.ended_by_rules);
   clear_info(g);
   if constexpr (AGENTS_LEAVE) {
+    if (g.args.num_steps == 0) return clear_field<NUM_AGENTS>(g.tile.was_alive);
     spread_by_env<NUM_AGENTS>(g, [&](int lane, int agent) {
       g.tile.was_alive[agent * TILE_PITCH + lane] = is_alive(g, lane, agent);
     });
@@ -88,6 +89,11 @@ inline void request_resets(const Group& g) {
 // The flags of the step taken. They can both be set only where the Spec allows it.
 inline void write_flags(const Group& g, i64 row) {
   const Tile& tile = g.tile;
+  write_field<1>(g, tile.done, g.args.done, row);
+  if (AGENTS_LEAVE && g.args.num_steps == 0) {  // There may be no state yet to ask `alive` about.
+    write_per_agent(g, g.args.terminated, row, [](int, int) { return false; });
+    return write_per_agent(g, g.args.truncated, row, [](int, int) { return false; });
+  }
   const auto ended = [&](int lane, int agent) {
     return tile.ended_by_rules[lane] | (AGENTS_LEAVE && !is_alive(g, lane, agent));
   };
@@ -99,7 +105,6 @@ inline void write_flags(const Group& g, i64 row) {
     const i32 overruled = (LAST_STEP == ONLY_TERMINATED) & ended(lane, agent);
     return took_part(g, lane, agent) & tile.out_of_time[lane] & !overruled;
   });
-  write_field<1>(g, tile.done, g.args.done, row);
 }
 
 // An env that restarts without having just ended reports its new, empty episode.
@@ -149,11 +154,17 @@ inline void restart(const Group& g) {
   follow_up_on(g, g.tile.restarting);
 }
 
+template <int SIZE, class T>
+void copy_rows(const Group& g, i64 row, const T* from, T* to) {
+  if (to) spread(g.count * SIZE, [&](int i) { to[row * SIZE + i] = from[row * SIZE + i]; });
+}
+
 // Final observations come before the restart, and the next ones after it. As a loop, that needs
 // only one copy of the game's `observe`, which is much of the time that compiling takes.
+// A batch that starts afresh has no state to observe until then, so they repeat the next ones.
 inline void observe_and_restart(const Group& g, i64 row) {
   const Args& args = g.args;
-  NOT_UNROLLED for (int next = !args.final_obs; next <= 1; ++next) {
+  NOT_UNROLLED for (int next = !args.final_obs || args.afresh; next <= 1; ++next) {
     if (next) {
       barrier();
       restart(g);
@@ -162,6 +173,11 @@ inline void observe_and_restart(const Group& g, i64 row) {
     messages::set_final_pass(!next);
     write_observations(g, row, next ? args.obs : args.final_obs,
                        next ? args.global_state : args.final_global_state);
+  }
+  if (args.afresh) {
+    barrier();
+    copy_rows<NUM_AGENTS * OBS_SIZE>(g, row, args.obs, args.final_obs);
+    copy_rows<GLOBAL_STATE_SIZE>(g, row, args.global_state, args.final_global_state);
   }
 }
 

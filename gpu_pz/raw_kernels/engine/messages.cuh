@@ -1,7 +1,5 @@
 // printf and assert for the rules. Both hand their values to Python, which writes the text, so it
 // is alike on both devices and goes where Python's own output does.
-//
-// An env that was never reset is silent: its hooks run on a state of zeros.
 
 #if GPZ_PRINTS || GPZ_ASSERTS
 

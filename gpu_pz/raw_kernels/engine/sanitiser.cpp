@@ -24,7 +24,6 @@ constexpr int MOST_PLACES = 64;
 struct Watch {
   u64 stack_low, stack_high;
   volatile i64 overdue;
-  i64 lenient;
   const i64* engines_fault;
   i64 finding, value;
   char type[64], file[1024];
@@ -88,11 +87,9 @@ void copy(char (&to)[SIZE], const char* text) {
   _exit(1);
 }
 
-// A wrong number cannot crash anything by itself, so it may be let pass.
 void object(const Frame* frame, Finding finding, const Operation* operation, const Type* type,
             i64 value = 0) {
-  const bool harmless = finding == OVERFLOW || finding == BAD_SHIFT || finding == BAD_CAST;
-  if (!gpz_watch || (gpz_watch->lenient && harmless)) return;
+  if (!gpz_watch) return;
   copy(gpz_watch->file, operation->at.file);
   copy(gpz_watch->type, type->name);
   gpz_watch->line = operation->at.line;

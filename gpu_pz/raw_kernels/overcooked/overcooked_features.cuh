@@ -114,8 +114,7 @@ void describe_chef(const World& w, int chef, Features& features) {
   const auto pots = w.nearest_pots[kitchen(w)][here][direction];
   for (int rank = 0; rank < pots.size(); ++rank) describe_pot(w, chef, pots[rank], features);
   UNROLLED for (int way = NORTH; way <= WEST; ++way) {
-    // The final observation of a first reset is of a zeroed state, whose chefs stand in cell 0.
-    features.add(terrain_at(w, max(ahead(here, way), 0)) != FLOOR);
+    features.add(terrain_at(w, ahead(here, way)) != FLOOR);
   }
 }
 
