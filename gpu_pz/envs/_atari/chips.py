@@ -16,7 +16,7 @@ INPUTS = {
 # The places in `w.console`.
 CONSOLE = (
     *("FIRST_LINE", "LAST_LINE", "IS_PAL", "BLANKS_EDGE", "DIFFICULTY"),
-    *("MOST_RESISTANCE", "SWAPPED"),
+    *("MOST_RESISTANCE", "FOUR_PADDLES", "SWAPPED"),
 )
 # Cycles, which move back as the count does.
 _MOMENTS = ("TIMER_SET_AT", "HMOVE_AT", "GROUNDED_UNTIL", "TIA_TOUCHED_AT")

@@ -18,6 +18,7 @@ class Game:
     cartridge: Its size or its way to switch banks, and whether it has RAM of its own.
     minimal: The actions that do something, as places in `ACTIONS` in base 18.
     paddle_ohms: A paddle's greatest resistance, or 0 for joysticks.
+    four_paddles: Whether a paddle game has paddles in the second port too, turned right down.
     swapped: Whether the player has the second paddle or joystick.
     blanks_edge: Whether an HMOVE blackens the left edge.
     """
@@ -29,6 +30,7 @@ class Game:
     rows: int = 210
     first_line: int = 34
     paddle_ohms: int = 0
+    four_paddles: bool = True
     swapped: bool = False
     blanks_edge: bool = True
     has_fire: bool = True
@@ -59,7 +61,7 @@ GAMES = {
     "battle_zone": Game("F8", blanks_edge=False),
     "beam_rider": Game("F8", "0123467bc", difficulties="01"),
     "berzerk": Game("4K"),
-    "blackjack": Game("2K", "0125", difficulties="0123", paddle_ohms=795_000),
+    "blackjack": Game("2K", "0125", difficulties="0123", paddle_ohms=795_000, four_paddles=False),
     "bowling": Game("2K", "0125ad", difficulties="01"),
     "boxing": Game("2K", difficulties="0123"),
     "breakout": Game("2K", "0134", difficulties="01", paddle_ohms=_OHMS),

@@ -155,6 +155,7 @@ def _console(name: str, setup: Game, difficulty: int | None) -> NDArray[np.int32
         "BLANKS_EDGE": setup.blanks_edge,
         "DIFFICULTY": _chosen("difficulty", difficulty, [*map(int, setup.difficulties)], name, 0),
         "MOST_RESISTANCE": setup.paddle_ohms,
+        "FOUR_PADDLES": setup.four_paddles,
         "SWAPPED": setup.swapped,
     }
     return np.array([values[place] for place in chips.CONSOLE], np.int32)

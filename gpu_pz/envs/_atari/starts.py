@@ -57,7 +57,7 @@ def _double_dunk(mode: int) -> Orders:
         is_on = mode >> bit & 1
         played += until([Byte(0xB0, 2 + bit)], tap("DOWN"))
         played += until([Byte(0x80, flag * is_on, mask=flag)], tap("RIGHT" if is_on else "LEFT"))
-    return played + until([Byte(0xB0, 6)], tap("DOWN")) + RESET + tap("UPFIRE")
+    return played + RESET + tap("UPFIRE")
 
 
 def _human_cannonball(mode: int) -> Orders:

@@ -12,7 +12,7 @@ bool has_paddles(const World& w) { return w.console[MOST_RESISTANCE]; }
 bool paddle_charged(const World& w, const Machine& m, int input) {
   if (!has_paddles(w) || w.tia[VBLANK] & GROUND_PADDLES) return false;
   const int paddle = input ^ w.console[SWAPPED];
-  if (paddle > 1) return true;
+  if (paddle > 1) return w.console[FOUR_PADDLES];
   // 0.01904 cycles an ohm.
   const int charged_at =
       since(w.chips[GROUNDED_UNTIL], -(w.chips[RESISTANCE + paddle] * 119 / 6250));
