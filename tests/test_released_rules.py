@@ -22,7 +22,14 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*(nothing is copied):UserWarnin
 OWN_NAMES = """
 #define UNIT 0.5f
 #define LIMIT 4
-#define observe observe_at_half_scale
+#define messages 3
+#define seeded true
+#define afresh 1
+#ifndef __CUDACC__
+#define __global__
+#endif
+#define CHOSEN observe_at_half_scale
+#define observe CHOSEN
 struct Share { float part; };
 void reset(World&) {}
 bool step(World&) { return false; }

@@ -21,7 +21,7 @@ class Messages:
             return cls()
         code = _NOT_CODE.sub(" ", rules)
         prints, asserts = (
-            bool(re.search(rf"\b{name}\s*\(", code)) and not _is_their_own(name, code)
+            _is_called(name, code) and not _is_their_own(name, code)
             for name in ("printf", "assert")
         )
         # Rules may have made one for the CPU alone.
@@ -34,6 +34,10 @@ class Messages:
             f"#define GPZ_ASSERTS {self.asserts:d}",
             *([] if self.needs_cudas_assert else ["#undef assert"]),
         ]
+
+
+def _is_called(name: str, code: str) -> bool:
+    return bool(re.search(rf"\b{name}\s*\(|#\s*define\s+\w+[ \t]+{name}\b", code))
 
 
 def _is_their_own(name: str, code: str) -> bool:

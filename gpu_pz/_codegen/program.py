@@ -23,11 +23,16 @@ KERNELS = Path(__file__).parents[1] / "raw_kernels"
 _FAMILIES = sorted(path for path in KERNELS.iterdir() if path.is_dir() and path.name != "engine")
 _RENAMED = {"engine/cast.cuh": "engine/players.cuh"}
 _INCLUDE = re.compile(r'\s*#\s*include\s*"([^"]+)"')
-_DEFINE = re.compile(r"\s*#\s*define\s+(\w*[A-Z]\w*)")
+# Names that begin with __ or GPZ_ are a compiler's or the engine's.
+_DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(?!__|GPZ_)(\w+)((?:.*\\\n)*.*)", re.MULTILINE)
 _SWITCH = re.compile(r"^(#define GPZ_(?!PRINTS|ASSERTS)\w+) 1$", re.MULTILINE)
 _MARKER = re.compile(r'#line 1 (".*")$')
 _END_OF_RULES = "// The end of the rules."
 _ENGINES_MACROS = {"UNROLLED", "NOT_UNROLLED", "INDEPENDENT"}
+_HOOKS = {
+    *("reset", "step", "observe", "observe_global", "prepare", "follow_up"),
+    *("alive", "acting", "legal", "out_of_time", "background"),
+}
 
 
 @dataclass(frozen=True)
@@ -148,10 +153,15 @@ class Program:
 def _with_macros_confined(rules: list[str]) -> list[str]:
     """The rules' macros end with them, so that none can replace a name in the engine after them.
 
-    Those in lower case stay, since one may choose which function is a hook.
+    One that chooses which function is a hook stays, and so do those that it uses.
     """
-    names = {macro[1] for line in rules if (macro := _DEFINE.match(line))}
-    return [*rules, *(f"#undef {name}" for name in sorted(names - _ENGINES_MACROS))]
+    macros = _DEFINE.findall("\n".join(rules))
+    ending, staying = {name for name, _ in macros} - _ENGINES_MACROS, _HOOKS
+    while staying := ending & staying:
+        ending -= staying
+        bodies = " ".join(body for name, body in macros if name in staying)
+        staying = set(re.findall(r"\w+", bodies))
+    return [*rules, *(f"#undef {name}" for name in sorted(ending))]
 
 
 def _as_written(rules: list[str]) -> list[str]:

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import itertools
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
@@ -49,13 +50,15 @@ class Trial:
 
     def compile(self) -> None:
         """Here, so that errors and warnings are raised here and no child starts a compiler."""
-        self.make()
+        self._make(Variant(debug=False), {})
         pool_address()
         with showing_lines(self.sanitised):
             build_of(self.sanitised).code()
 
     def make(self, debug: bool = False, **changes: Any) -> Env:
-        return self._make(Variant(debug=debug), changes)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # `compile` has shown them.
+            return self._make(Variant(debug=debug), changes)
 
     def make_sanitised(self, **changes: Any) -> Env:
         """Only in a child, and only once in each. `each` runs backwards in it."""

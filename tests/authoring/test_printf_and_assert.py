@@ -255,6 +255,7 @@ OURS = [
     "void f() { if (1) assert(1); else assert(0); do assert(1); while (0); }",
     "#define CHECK(x) assert(x)\nvoid f() { CHECK(1); }",
     "#define CHECK assert(1)\n",
+    "#define CHECK assert\nvoid f() { CHECK(1); }",
     "void f(bool loud) { loud && (assert(1), 1); }",
     "void f() {\n#ifdef A\n  assert(1);\n#endif\n}",
     "int f(int x) { switch (x) { case '\"': assert(x); } return assert(x), 1; }",
