@@ -7,7 +7,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-_REST = "cc,render,train,torchrl,onnx"
+_REST = "atari,cc,render,train,torchrl,onnx"
 # pip takes a torch for CUDA 13 unasked. uv has to be told, as the README says.
 _TORCH_FOR_CUDA_13 = "torch>=2.11"
 _NVRTC_12, _NVRTC_13 = "nvidia-cuda-nvrtc-cu12==", "nvidia-cuda-nvrtc=="

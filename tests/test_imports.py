@@ -22,8 +22,8 @@ ALSO = {"gpu_pz.__init__": {"testing"}, "gpu_pz.__main__": {"_cli"}}
 
 
 def layer(module):
-    # Hanabi's drop-in has an AEC class of its own.
-    if re.match(r"gpu_pz\.envs\.(\w+_v\d+|_hanabi\.aec)\b", module):
+    # Hanabi's drop-in has an AEC class of its own, and Atari's ids have Gymnasium classes.
+    if re.match(r"gpu_pz\.envs\.(\w+_v\d+|_hanabi\.aec|_atari\.(single|vector))\b", module):
         return "drop-ins"
     folder = [*module.split("."), ""][1]
     return folder if folder in MAY_IMPORT else "core"

@@ -34,6 +34,7 @@ SHARED = {
     "gpu_pz._registry.gives_built_in": (["train"], "It knows this package's own games."),
     "gpu_pz._registry.is_edited": (["train"], "It knows this package's own games."),
     "gpu_pz._statistics": (["train", "wrappers"], "Its fused kernels need the core's compilers."),
+    "gpu_pz.wrappers._gymnasium.env": (["envs"], "Atari's ids add ale-py's methods to it."),
     "gpu_pz.wrappers._pettingzoo": (["envs"], "A drop-in module is these adapters by other names."),
 }
 

@@ -122,6 +122,11 @@ train.Policy.make_env(self, num_envs=1, env=None, *, options=None, **how)
 
 # Each game's options.
 OPTIONS = """
+atari_v0(*, game='pong', mode=None, difficulty=None, obs_type='stack', exact_resets=False,
+    max_num_frames_per_episode=108000, repeat_action_probability=0.0, full_action_space=False,
+    frameskip=4, img_height=84, img_width=84, grayscale=True, stack_num=4, maxpool=True,
+    noop_max=30, episodic_life=False, life_loss_info=False, reward_clipping=True,
+    use_fire_reset=True, continuous=False, continuous_action_threshold=0.5)
 cartpole_v1(*, sutton_barto_reward=False, max_episode_steps=500)
 collect_treasure_v1(*, num_collectors=6, num_deposits=2, num_treasures=6, max_cycles=25,
     continuous_actions=False, dynamic_rescaling=True, benchmark_data=False,
@@ -202,6 +207,9 @@ render: 1:SUBJECT --output -o --seed=0 --max-steps=1000 --fps --set --env --oppo
 
 # Each game's `env.state` and `env.params`.
 FIELDS = """
+atari_v0: ram frameskip repeat_action_probability max_num_frames_per_episode noop_max maxpool
+    episodic_life life_loss_info reward_clipping use_fire_reset exact_resets
+    continuous_action_threshold
 cartpole_v1: x x_dot theta theta_dot gravity masscart masspole length force_mag tau
 collect_treasure_v1: position velocity holding treasure_type collected respawn_prob
 hanabi_v5: deck deck_size hands possible_colors possible_ranks color_told rank_told fireworks
@@ -275,6 +283,7 @@ GYMNASIUM_IDS = """
 CartPole-v1 Hanabi-v5 Overcooked-v0 SimpleAdversary-v3 SimpleCrypto-v3 SimpleFormation-v2
 SimpleLine-v2 SimplePush-v3 SimpleReference-v3 SimpleSpeakerListener-v4 SimpleSpread-v4 SimpleTag-v4
 Simple-v3 SimpleWorldComm-v3 Smax-v0 TagContinuous-v0 TagGridworld-v0 CollectTreasure-v1
+Pong-v0 Pong-v4 Pong-v5 PongNoFrameskip-v0 PongNoFrameskip-v4
 """
 
 

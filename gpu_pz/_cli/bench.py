@@ -17,13 +17,15 @@ from gpu_pz._cli.arguments import (
     parse_options,
     resolve_env,
 )
+from gpu_pz._registry import NEEDS_ROM
 from gpu_pz.options import real_number
 from gpu_pz.testing._timing import measure
 
 
 def bench(
     envs: Annotated[
-        list[str] | None, typer.Argument(help="Ids, or paths of your own NAME.py; by default, all.")
+        list[str] | None,
+        typer.Argument(help="Ids, or paths of your own NAME.py; by default, all but Atari."),
     ] = None,
     num_envs: Annotated[
         list[int] | None, count_option("--num-envs", "-n", help="4096 by default. May be repeated.")
@@ -37,7 +39,7 @@ def bench(
     """Time `step` with random actions."""
     seconds, options = real_number("--seconds", seconds, low=1e-3), parse_options(settings)
     results = []
-    for env_id in map(resolve_env, envs or list_envs()):
+    for env_id in map(resolve_env, envs or [game for game in list_envs() if game != NEEDS_ROM]):
         for size in num_envs or [4096]:
             with (
                 Console(stderr=True).status(f"Timing {env_id}"),

@@ -16,6 +16,7 @@ from gpu_pz._backends import nvrtc
 from gpu_pz._backends.compiler import find_compiler
 from gpu_pz._backends.devices import cuda_obstacle
 from gpu_pz._cli.arguments import AsJson
+from gpu_pz._registry import NEEDS_ROM
 from gpu_pz.options import one_of
 from gpu_pz.testing._hashes import recorded_hashes, trajectory_hash
 from gpu_pz.testing._timing import hardware
@@ -53,6 +54,7 @@ def survey() -> dict[str, Any]:
             "CuPy": _installed("cupy"),
             "NVRTC": nvrtc_version and "{}.{}".format(*nvrtc_version),
             "torch": _installed("torch"),
+            "Atari's ROMs": _installed("ale_py"),
         },
         "devices": {device: hardware(device) for device in devices},
         "advice": advice,
@@ -90,6 +92,11 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Report devices and compilers, and verify that each device plays the recorded games."""
+    if NEEDS_ROM in (envs or ()):
+        raise ValueError(
+            f"{NEEDS_ROM} has no recorded game, since it needs a ROM. "
+            f"To see that it runs, use `gpu-pz bench {NEEDS_ROM} -n 16`."
+        )
     hashes = recorded_hashes()
     env_ids = [one_of("built-in environment", env_id, hashes) for env_id in envs or hashes]
     report = survey()

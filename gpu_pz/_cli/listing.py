@@ -1,6 +1,7 @@
 """`gpu-pz list`."""
 
 import json
+import sys
 from typing import Any
 
 import rich
@@ -9,7 +10,7 @@ from rich.text import Text
 
 from gpu_pz._cli.arguments import AsJson
 from gpu_pz._codegen.schema import Schema
-from gpu_pz._registry import default_options, list_envs, spec_of
+from gpu_pz._registry import NEEDS_ROM, default_options, list_envs, spec_of
 
 
 def _describe(env_id: str) -> dict[str, Any]:
@@ -26,7 +27,14 @@ def _describe(env_id: str) -> dict[str, Any]:
 
 def list_games(as_json: AsJson = False) -> None:
     """List the environments. The JSON has their options too."""
-    games = [_describe(env_id) for env_id in list_envs()]
+    games = []
+    for env_id in list_envs():
+        try:
+            games.append(_describe(env_id))
+        except ModuleNotFoundError as error:
+            if env_id != NEEDS_ROM:
+                raise
+            print(f"{env_id} is left out. {error}", file=sys.stderr)
     if as_json:
         print(json.dumps(games, indent=2))
         return

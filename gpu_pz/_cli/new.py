@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from gpu_pz._files import user_path
-from gpu_pz._registry import BUILT_IN
+from gpu_pz._registry import is_built_in
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _FILES = ("NAME.py", "NAME.cuh", "test_NAME.py")
@@ -25,7 +25,7 @@ def _check_name(name: str) -> None:
             f"{name!r} cannot name a Python module. Use up to 100 letters, digits and "
             "underscores, starting with a letter, as in coin_race."
         )
-    if name in BUILT_IN:
+    if is_built_in(name):
         raise ValueError(f"{name} is a built-in environment. Choose another name.")
     installed = importlib.metadata.packages_distributions()
     if name in {"gpu_pz", "conftest", *sys.stdlib_module_names, *installed}:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gpu_pz._codegen.rules import rules_text
+from gpu_pz._registry.atari_ids import refuse_atari_name
 from gpu_pz._registry.pettingzoo_ids import register_with_pettingzoo
 from gpu_pz._registry.recipes import recipe_of, remember_recipe
 from gpu_pz._spec import Spec
@@ -52,7 +53,8 @@ OLDER_VERSIONS = {
 }
 BUILT_IN = tuple(sorted(_factories))
 # It needs a ROM, so it has no recorded hash and is checked apart.
-_factories["atari_v0"] = "gpu_pz.envs._atari.spec:spec"
+NEEDS_ROM = "atari_v0"
+_factories[NEEDS_ROM] = "gpu_pz.envs._atari.spec:spec"
 # Kept apart, since a user may register another game under one of these ids.
 _built_in_factories = {**_factories, **OLDER_VERSIONS}
 for _id in (*BUILT_IN, *OLDER_VERSIONS):
@@ -88,6 +90,8 @@ def factory_of(env_id: str) -> Factory:
     older = OLDER_VERSIONS.get(env_id) if isinstance(env_id, str) else None
     if older and env_id not in _factories:
         return pkgutil.resolve_name(older)
+    if isinstance(env_id, str) and env_id not in _factories:
+        refuse_atari_name(env_id)
     factory = _factories[one_of("environment", env_id, list_envs())]
     return pkgutil.resolve_name(factory) if isinstance(factory, str) else factory
 

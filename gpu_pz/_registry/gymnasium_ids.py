@@ -5,6 +5,7 @@ from typing import Any
 import gymnasium
 
 from gpu_pz._registry import BUILT_IN
+from gpu_pz._registry.atari_ids import register_atari_ids
 
 # What Gymnasium itself registers for the games that it has.
 _ORIGINALS: dict[str, dict[str, Any]] = {
@@ -24,3 +25,4 @@ def register_with_gymnasium() -> None:
             kwargs={"id_or_spec": env_id},
             **_ORIGINALS.get(env_id, derived),
         )
+    register_atari_ids()

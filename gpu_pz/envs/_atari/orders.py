@@ -16,6 +16,8 @@ _MOST_ORDERS, _ORDER_SIZE = 128, 5
 NTSC_LINES, PAL_LINES = 290, 342
 CONSTANTS = {
     **{name: number for number, name in enumerate(_NAMES)},
+    # Beside an input's bits: ale-py's frame numbers include this frame.
+    "COUNTED": 1 << 15,
     **{"FROM_POWER_OFF": 0, "FROM_LAST_GAME": 1, "FROM_KEPT_START": 2},
 }
 
@@ -65,12 +67,12 @@ def table(select_default: Orders, select_mode: Orders, actions: Orders) -> NDArr
     # As it loads a ROM, ale-py times 60 frames to tell PAL from NTSC, and then starts a game. The
     # user's mode and difficulty are not set yet, and that game's RAM is left to the next.
     timing = _order("RESET_CONSOLE") + _order("ALLOW_LINES", NTSC_LINES) + hold("NOOP", 60)
-    first_game = _order("RESET_CONSOLE") + opening + select_default + RESET + actions
+    first_game = _order("RESET_CONSOLE") + opening + _counted(select_default) + RESET + actions
     loading = _as_novice(_order("POWER_ON") + timing + first_game)
     # The copy is from two frames before the end, so that playing those paints both screens.
     early, last_frames = _split_off(RESET + actions, 2)
     ending = last_frames + _order("END")
-    game = opening + select_mode + early + _order("KEEP_START") + ending
+    game = opening + _counted(select_mode) + early + _order("KEEP_START") + ending
     kept = _order("USE_KEPT_START") + ending
     jumps = _order("SKIP", 2) + _order("SKIP", 1 + len(loading))
     jumps += _order("SKIP", len(loading) + len(game))
@@ -86,6 +88,17 @@ def _as_novice(orders: Orders) -> Orders:
         if order[0] == CONSTANTS["HOLD"]
         else order
         for order in orders
+    )
+
+
+def _counted(selection: Orders) -> Orders:
+    """Of a mode's selection, the frames in which no switch is held."""
+    switches = input_of("GAME_RESET GAME_SELECT")
+    return tuple(
+        (order[0], order[1] | CONSTANTS["COUNTED"], *order[2:])
+        if order[0] == CONSTANTS["HOLD"] and not order[1] & switches
+        else order
+        for order in selection
     )
 
 

@@ -1,7 +1,11 @@
 """The colours that ale-py shows, read from its screen with a program that draws each in turn."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
+
+from gpu_pz.envs._atari.chips import CHIPS
 
 # A row for each hue, from dark to light.
 _NTSC = """
@@ -52,3 +56,8 @@ def palette(is_pal: bool) -> NDArray[np.uint8]:
     # As its grey, ale-py gives the next colour's blue.
     table[1:-1:2, 3] = colours[1:, 2]
     return table
+
+
+def picture(screens: NDArray[Any], chips: NDArray[Any], colours: NDArray[Any]) -> NDArray[Any]:
+    """One env's newest screen, with each colour number looked up in `colours`."""
+    return colours.take(screens[chips[CHIPS.index("SCREEN")]].view(np.uint8), axis=0)

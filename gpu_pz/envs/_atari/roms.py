@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 _SIZES = {"2K": 2048, "4K": 4096, "F8": 8192, "E0": 8192, "FE": 8192, "F6": 16384}
 _WINDOW = 4096
+_SUFFIXES = (".bin", ".a26", ".rom")
 
 
 def installed_rom(name: str) -> Path:
@@ -17,17 +18,23 @@ def installed_rom(name: str) -> Path:
     if not package or not package.origin:
         raise ModuleNotFoundError(
             "Atari games take their ROMs from ale-py. Run `pip install ale-py` (the `atari` "
-            f"extra), or pass the path of your own {name}.bin as game=."
+            f"extra), or pass the path of your own {name}.bin as game=.",
+            name="ale_py",
         )
     return Path(package.origin).with_name("roms") / f"{name}.bin"
 
 
 def is_path(game: object) -> bool:
-    return isinstance(game, os.PathLike) or (isinstance(game, str) and game.endswith(".bin"))
+    named_as_file = isinstance(game, str) and game.lower().endswith(_SUFFIXES)
+    return named_as_file or isinstance(game, os.PathLike)
 
 
 def read_rom(path: Path, cartridge: str) -> NDArray[np.uint8]:
     """As the console sees it, so a 2K ROM appears twice."""
+    if not path.is_file():
+        raise FileNotFoundError(
+            f"There is no ROM at {path}. Pass the path of one, or a game's name to use ale-py's."
+        )
     size, found = _SIZES[cartridge.removesuffix("+RAM")], path.stat().st_size
     if found != size:
         raise ValueError(

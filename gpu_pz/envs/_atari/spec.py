@@ -2,6 +2,8 @@
 
 import functools
 import os
+import re
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +12,24 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from gpu_pz import Field, Param, Score, Spec, Team, Values
-from gpu_pz.envs._atari import chips, orders, processor, roms, scoring, starts
+from gpu_pz.envs._atari import chips, controls, orders, processor, roms, scoring, starts, states
 from gpu_pz.envs._atari.games import GAMES, INEXACT, Game
-from gpu_pz.envs._atari.palettes import palette
+from gpu_pz.envs._atari.palettes import palette, picture
 from gpu_pz.envs._atari.stacking import Stack
 from gpu_pz.envs._rules import RULES
 from gpu_pz.options import INT32_MAX, flag, one_of, real_number, step_limit, whole_number
 
 _OBS_TYPES = ("stack", "rgb", "grayscale", "ram")
-_INFOS = ("lives", "episode_frame_number", "frame_number", "points")
 _MOST_FRAMESKIP, _MOST_NOOPS = 64, 10_000
+_TRAINING = {
+    "algorithm": "vtrace",
+    "total_steps": 10_000_000,
+    "num_envs": 64,
+    "rollout_steps": 5,
+    "minibatches": 4,
+    "hidden": (512,),
+    "learning_rate": 0.0005,
+}
 
 
 def spec(
@@ -42,13 +52,18 @@ def spec(
     life_loss_info: bool = False,
     reward_clipping: bool = True,
     use_fire_reset: bool = True,
+    continuous: bool = False,
+    continuous_action_threshold: float = 0.5,
 ) -> Spec:
     """An Atari 2600 game, by its name or by the path of a ROM that is named after it."""
-    path = Path(game).expanduser() if roms.is_path(game) else None
-    name = _known_game(path.stem if path else game)
+    path = Path(game).expanduser().absolute() if roms.is_path(game) else None
+    name = _known_game(_game_of(path) if path else game)
     setup, modes = GAMES[name], starts.modes(name)
     mode = _chosen("mode", mode, modes, name, modes[0])
-    actions = setup.actions(flag("full_action_space", full_action_space))
+    continuous = flag("continuous", continuous)
+    actions = setup.actions(flag("full_action_space", full_action_space) or continuous)
+    console = _console(name, setup, difficulty)
+    key = zlib.crc32(f"{name} {mode} {console[chips.CONSOLE.index('DIFFICULTY')]}".encode())
     scheme, _, extra = setup.cartridge.partition("+")
     machine = chips.state(bool(extra), setup.height)
     machine["tally"] = Field((scoring.TALLY_SIZE,), np.int32, persistent=True)
@@ -61,31 +76,33 @@ def spec(
     shape = {"stack": stack.shape, "rgb": (*screen, 3), "grayscale": screen, "ram": (128,)}
     seen = spaces.Box(0, 255, shape[obs_type], np.uint8)
     sticky = real_number("repeat_action_probability", repeat_action_probability, 0, 1)
+    threshold = real_number("continuous_action_threshold", continuous_action_threshold, 0, 1)
+    frames = _frameskip_range(frameskip)
     most_frames = step_limit("max_num_frames_per_episode", max_num_frames_per_episode)
     return Spec(
         name="atari_v0",
         rules=RULES / "atari" / "atari.cuh",
-        teams=[Team("player", ["player_0"], seen, spaces.Discrete(len(actions)))],
+        teams=[Team("player", ["player_0"], seen, controls.action_space(actions, continuous))],
         constants={
             **chips.constants(scheme, bool(extra), setup.height),
             **orders.CONSTANTS,
             **{f"AS_{kind.upper()}": number for number, kind in enumerate(_OBS_TYPES)},
             "OBS_TYPE": _OBS_TYPES.index(obs_type),
             **stack.constants(),
+            "CONTINUOUS": continuous,
             "PAINTS_EVERY_FRAME": not is_stack,
         },
         state={
             **machine,
             "kept_start": Field(copied, np.int32, in_place=True, persistent=True),
             "console_resets": Field((), np.uint32, persistent=True),
-            "last_input": Field((), np.uint8, persistent=True),
-            "episode_frames": Field((), np.int32, low=0, persistent=True),
-            "idle_frames": Field((), np.int32, 0, _MOST_NOOPS, persistent=True),
-            "total_frames": Field((), np.uint32, persistent=True),
-            "game_goes_on": Field((), bool, persistent=True),
+            **states.BOOKKEEPING,
             **stack.state(is_stack),
         },
-        info=dict.fromkeys(_INFOS, Field((), np.int32)),
+        info={
+            **dict.fromkeys((*states.COUNTS, "points"), Field((), np.int32)),
+            "life_lost": Field((), bool),
+        },
         scratch={
             **chips.scratch(),
             "before_step": Field(copied, np.int32, in_place=True),
@@ -95,9 +112,10 @@ def spec(
             "exact_resets": flag("exact_resets", exact_resets),
             "max_num_frames_per_episode": Param(most_frames or INT32_MAX, low=1),
             "repeat_action_probability": Param(sticky, 0, 1),
-            "frameskip": Param(_frameskip_range(frameskip), 1, _MOST_FRAMESKIP + 1),
+            "frameskip": Param(frames, 1, _MOST_FRAMESKIP + 1),
             "noop_max": Param(whole_number("noop_max", noop_max, 0, _MOST_NOOPS), 0, _MOST_NOOPS),
             "maxpool": stack.maxpool,
+            "continuous_action_threshold": Param(threshold, 0, 1),
             "episodic_life": flag("episodic_life", episodic_life),
             "life_loss_info": flag("life_loss_info", life_loss_info),
             "reward_clipping": flag("reward_clipping", reward_clipping),
@@ -106,7 +124,8 @@ def spec(
         tables={
             "rom": roms.read_rom(path or roms.installed_rom(name), setup.cartridge),
             "opcodes": processor.opcode_table(),
-            "console": _console(name, setup, difficulty),
+            "console": console,
+            "key": np.array([key], np.uint32),
             "noise": _noise(bool(extra)),
             "start": starts.start_table(name, mode),
             "scoring": scoring.scoring_table(name, mode),
@@ -118,14 +137,33 @@ def spec(
         follow_up=is_stack,
         score=Score("score", info="points"),
         draw=functools.partial(_draw, setup.is_pal),
-        render_fps=30,
+        render_fps=max(60 // frames[0], 1),
+        keys=None if continuous else controls.keys(actions),
+        check_state=functools.partial(states.check, machine, scheme, key),
+        saved_options={"game": str(path)} if path else {},
+        training=_TRAINING,
     )
+
+
+def _game_of(path: Path) -> str:
+    if path.stem not in GAMES.keys() | INEXACT.keys():
+        raise ValueError(
+            f"A ROM must be named after its game, as in space_invaders.bin, and {path} is not. "
+            "The name says how the game is started and scored."
+        )
+    return path.stem
 
 
 def _known_game(name: Any) -> str:
     if isinstance(name, str) and name in INEXACT:
         raise ValueError(f"{name} would not be the game that ale-py plays: {INEXACT[name]}")
-    return one_of("Atari game", name, GAMES)
+    plain = re.sub(r".*/|(noframeskip)?-v\d+$|[_ ]", "", str(name).lower())
+    for game in GAMES:
+        if game != name and game.replace("_", "") == plain:
+            raise ValueError(f"Unknown Atari game {name!r}. Pass game={game!r}.")
+    if one_of("Atari game", name, GAMES) not in scoring.SCORED:
+        raise ValueError(f"{name} cannot be played, since its score is not read from its RAM")
+    return str(name)
 
 
 def _chosen(what: str, given: int | None, known: list[int], game: str, default: int) -> int:
@@ -172,5 +210,4 @@ def _noise(extra_ram: bool) -> NDArray[np.uint8]:
 
 
 def _draw(is_pal: bool, values: Values) -> NDArray[np.uint8]:
-    screen = values["screens"][values["chips"][chips.CHIPS.index("SCREEN")]]
-    return palette(is_pal)[screen.view(np.uint8), :3]
+    return picture(values["screens"], values["chips"], palette(is_pal)[:, :3])

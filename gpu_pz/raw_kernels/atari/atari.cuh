@@ -1,15 +1,11 @@
 // An Atari 2600 game, as ale-py plays it.
 
-#include "stack.cuh"
+#include "controls.cuh"
+#include "observations.cuh"
 #include "start.cuh"
 
 // Selecting a mode waits for the game's RAM, which a damaged ROM may never set.
 constexpr int MOST_START_FRAMES = 20000;
-
-// Whether the last input stays in place of the new one for a frame.
-bool sticks(World& w) {
-  return w.repeat_action_probability > 0.0f && w.uniform(0.0f, 1.0f) < w.repeat_action_probability;
-}
 
 int way_into_start(const World& w) {
   return !w.console_resets ? FROM_POWER_OFF : w.exact_resets ? FROM_LAST_GAME : FROM_KEPT_START;
@@ -17,22 +13,26 @@ int way_into_start(const World& w) {
 
 // The game's own start, and then a random number of idle frames, the first of which may be FIRE.
 void start_game(World& w) {
-  bool fire = w.use_fire_reset && w.inputs[1] == FIRE;
+  bool fire = w.use_fire_reset && has_fire(w);
   int idle = max(w.noop_max > 1 ? w.integer(w.noop_max) : 0, int(fire));
   int at = way_into_start(w);
   Hold hold = {};
   w.episode_frames = w.idle_frames = w.last_input = 0;
   for (int frame = 0; frame < MOST_START_FRAMES; ++frame, --hold.frames) {
+    const u32 console_resets = w.console_resets;
     if (!hold.frames) hold = next_hold(w, at);
+    if (w.console_resets != console_resets) w.menu_frames = 0;
     const bool idling = !hold.frames;
     if (idling) {
       if (!idle--) break;
       if (!sticks(w)) w.last_input = fire ? FIRE : 0;
       hold = {w.last_input, 1};
       fire = false;
-      ++w.idle_frames;
-      ++w.total_frames;
     }
+    const bool in_menu = hold.input & COUNTED;
+    w.idle_frames += idling;
+    w.menu_frames += in_menu;
+    w.total_frames += idling || in_menu;
     run_frame(w, hold.input, true);
     score_frame(w);
     if (idling && game_over(w)) {
@@ -40,6 +40,11 @@ void start_game(World& w) {
       w.idle_frames = 0;
     }
   }
+}
+
+// A reset has no info, so adapters read these from the state.
+void update_counts(World& w) {
+  w.counts = {lives(w), w.menu_frames + w.idle_frames + w.episode_frames, int(w.total_frames)};
 }
 
 void reset(World& w) {
@@ -50,9 +55,17 @@ void reset(World& w) {
     w.pooled_sources = u8(newest_screen(w));
   }
   w.game_goes_on = false;
+  w.game_key = w.key[0];
+  update_counts(w);
 }
 
-bool out_of_time(const World& w) { return w.episode_frames >= w.max_num_frames_per_episode; }
+// AtariVectorEnv's limit leaves a reset's frames out, and that of ale-py's single env does not.
+int frames_left(const World& w) {
+  const int before_steps = OBS_TYPE == AS_STACK ? 0 : w.menu_frames + w.idle_frames;
+  return w.max_num_frames_per_episode - w.episode_frames - before_steps;
+}
+
+bool out_of_time(const World& w) { return frames_left(w) <= 0; }
 
 // A step's frames, with a bit in `sticky` for each on which the last input stays.
 struct Plan {
@@ -68,7 +81,7 @@ Plan plan_step(World& w) {
   const int frames = w.frameskip[0] + (spread > 1 ? w.integer(spread) : 0);
   u64 sticky = 0;
   for (int frame = 0; frame < frames; ++frame) sticky |= u64(sticks(w)) << frame;
-  return {u32(w.inputs[w.action[0]]), frames, sticky, lives(w), w.maxpool && frames > 1};
+  return {input_of(w, w.action[0]), frames, sticky, lives(w), w.maxpool && frames > 1};
 }
 
 bool has_lost_life(const World& w, const Plan& plan) {
@@ -96,7 +109,7 @@ u32 set_frame_aside(World& w) {
 }
 
 Played play_frames(World& w, const Plan& plan, int first_painted) {
-  const int frames = min(plan.frames, w.max_num_frames_per_episode - w.episode_frames);
+  const int frames = min(plan.frames, frames_left(w));
   Played played = {0, 0, w.last_input, 0, true};
   // On the screen that the next frame takes and on the other, how far unpainted frames reached.
   int unpainted = 0, unpainted_on_other = 0;
@@ -106,6 +119,7 @@ Played play_frames(World& w, const Plan& plan, int first_painted) {
     if (plan.pools_two && played.frames == plan.frames - 1)
       played.last_but_one = set_frame_aside(w);
     const bool painting = played.frames >= first_painted;
+    hold_paddle_back(w, played.last_input);
     run_frame(w, played.last_input, painting);
     played.reward += score_frame(w);
     all_finished &= !w.chips[FRAME_UNFINISHED];
@@ -118,12 +132,14 @@ Played play_frames(World& w, const Plan& plan, int first_painted) {
   return played;
 }
 
-void report(World& w, int reward) {
+void report(World& w, const Plan& plan, int reward) {
   w.reward[0] = float(w.reward_clipping ? clamp(reward, -1, 1) : reward);
   w.points[0] = reward;
-  w.lives[0] = lives(w);
-  w.episode_frame_number[0] = w.idle_frames + w.episode_frames;
-  w.frame_number[0] = int(w.total_frames);
+  w.life_lost[0] = has_lost_life(w, plan);
+  update_counts(w);
+  w.lives[0] = w.counts[0];
+  w.episode_frame_number[0] = w.counts[1];
+  w.frame_number[0] = w.counts[2];
 }
 
 // Frames that nobody sees are not painted. In the rare case that one would have shown through a
@@ -139,53 +155,20 @@ bool step(World& w) {
     if (played.screens_are_right) break;
     restore_machine(w, w.before_step);
   }
-  w.last_input = u8(played.last_input);
+  w.last_input = played.last_input;
   w.episode_frames += played.frames;
   w.total_frames += played.frames;
-  report(w, played.reward);
+  report(w, plan, played.reward);
   // ale-py never shows the frame on which an episode ends, and pools the last step's in its place.
   const bool over = has_ended(w, plan) || out_of_time(w);
   choose_pooled(w, played.last_but_one | (over ? LAST_POOLED : newest_screen(w)));
   w.adds_image = true;
-  w.game_goes_on = !over && w.life_loss_info && has_lost_life(w, plan);
+  w.game_goes_on = !over && w.life_loss_info && w.life_lost[0];
   return has_ended(w, plan) || w.game_goes_on;
 }
 
 void follow_up(World& w) {
   if (OBS_TYPE == AS_STACK && w.adds_image) add_image(w, w.steps == 0);
-}
-
-u32 colour_at(const World& w, int screen, int row, int x) {
-  return u8(w.screens[screen][row][x / 8] >> x % 8 * 8);
-}
-
-template <class Picture>
-void observe_screen(const World& w, Picture obs, Share& share) {
-  share.each(HEIGHT * WIDTH, [&](int pixel) {
-    const int row = pixel / WIDTH, x = pixel % WIDTH;
-    const auto colour = w.palette[colour_at(w, w.chips[SCREEN], row, x)];
-    if constexpr (OBS_TYPE == AS_RGB) {
-      UNROLLED for (int channel = 0; channel < 3; ++channel) obs[row][x][channel] = colour[channel];
-    } else {
-      obs[row][x] = colour[GREY];
-    }
-  });
-}
-
-template <class Bytes>
-void observe_ram(const World& w, Bytes obs, Share& share) {
-  share.each(RAM_BYTES, [&](int i) { obs[i] = w.ram[i]; });
-}
-
-template <class Any>
-void observe_as_asked(const World& w, Any obs, Share& share) {
-  if constexpr (OBS_TYPE == AS_STACK) {
-    observe_stack(w, obs, share);
-  } else if constexpr (OBS_TYPE == AS_RAM) {
-    observe_ram(w, obs, share);
-  } else {
-    observe_screen(w, obs, share);
-  }
 }
 
 void observe(const World& w, int, Obs obs, Share share) { observe_as_asked(w, obs, share); }
