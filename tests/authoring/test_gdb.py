@@ -35,6 +35,7 @@ env.step(env.sample_actions())
 """
 
 
+@pytest.mark.thorough
 @pytest.mark.skipif(not shutil.which("gdb"), reason="gdb is not installed")
 @pytest.mark.parametrize("compiler", COMPILERS)
 def test_gdb_stops_on_a_line_and_prints_locals_and_fields(tmp_path, monkeypatch, compiler):

@@ -16,9 +16,11 @@ from gpu_pz._codegen.messages import Messages
 from gpu_pz._codegen.program import Program, Variant
 from gpu_pz._registry import BUILT_IN
 from tests.authoring.texts import COMPILERS, game, line_of, use_compiler
+from tests.cuda.test_hardware import capture, side_stream
 from tests.cuda.test_sanitized_kernels import keep_launches
 from tests.cuda.tools import sanitizers
 from tests.cuda.tools.worker import on_emulator
+from tests.gpus import require_gpu
 from tests.helpers import quick_only, start_python
 
 needs_nvrtc = pytest.mark.skipif(not nvrtc.version(), reason="CuPy or NVRTC is not installed")
@@ -69,6 +71,7 @@ SHAPES = {
     "a crew": {"cooperative": True},
     "a block": {"cooperative": True, "scratch": {"room": Field((3000,))}},
     "a follow-up": {"follow_up": True, "rules": TALKER_RULES + FOLLOW_UP},
+    "in place": {"state": {"n": Field((), np.int32), "pos": Field((2,), np.int32, in_place=True)}},
 }
 EACH_SHAPE = quick_only({name: [name] for name in SHAPES}, "a thread")
 
@@ -137,7 +140,10 @@ def a_failed_assert_raises_and_the_env_can_go_on(device, shape):
         line = line_of(TALKER_RULES, claim)
         assert f"counter fail assert({claim}" in str(caught.value)
         assert f" in env 134, at <rules>:{line}\n    assert({claim}" in str(caught.value)
-        assert all((env.snapshot()[key][134] == snapshot[key][134]).all() for key in ("n", "pos"))
+        after = env.snapshot()
+        assert all(after[key][134] == snapshot[key][134] for key in ("n", "engine.steps"))
+        written = 2 if shape == "in place" and field == "pos" else 0
+        assert (after["pos"][134] == snapshot["pos"][134] + written).all()
         env.restore(started(device, 200, 0, shape).snapshot())
         assert (step(env).obs[::2] == 2).all()
 
@@ -185,6 +191,35 @@ def test_printf_and_assert_work_in_every_build(monkeypatch, compiler, debug):
     use_compiler(monkeypatch, compiler)
     monkeypatch.setenv("GPU_PZ_DEBUG", debug)
     everything("cpu", "a thread")
+
+
+def a_graph_prints_and_fails_at_the_next_wait(gpu, arrays):
+    with side_stream(arrays, gpu) as stream:
+        env = gpu_pz.make(talker("a thread"), 1, device=gpu, arrays=arrays)
+        out, actions = env.reset(seed=0), env.sample_actions()
+        env.params["say"] = 1
+        replay = capture(arrays, gpu, stream, lambda: env.step(actions, out))
+        assert said(lambda: (replay(), replay())) == ""
+        assert said(env.synchronize) == "step 1 of 0\nstep 2 of 0\n"
+        env.params["say"], env.state["n"] = 0, 0
+        replay()
+        with pytest.raises(AssertionError, match="parts != 0"):
+            env.synchronize()
+        env.reset(seed=0)
+        replay()
+        env.synchronize()
+        assert out.episode_length.tolist() == [1]
+
+
+@pytest.mark.parametrize("arrays", ["cupy", "torch"])
+def test_a_graph_prints_and_fails_on_a_gpu(gpu, arrays):
+    require_gpu(arrays)
+    a_graph_prints_and_fails_at_the_next_wait(gpu, arrays)
+
+
+@on_emulator
+def test_a_graph_prints_and_fails_on_the_emulator(driver):
+    a_graph_prints_and_fails_at_the_next_wait("cuda:0", "cupy")
 
 
 @on_emulator

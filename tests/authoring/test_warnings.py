@@ -69,12 +69,18 @@ def test_built_in_games_are_not_compiled_for_warnings(monkeypatch):
     assert warnings_of(gpu_pz.spec("cartpole_v1")) == []
 
 
-def test_make_and_check_env_warn_from_the_cache_too_and_the_rules_still_run(monkeypatch):
+@pytest.mark.thorough
+def test_check_env_warns_once():
+    with pytest.warns(UserWarning, match="assignment") as caught:
+        assert check_env(game("  if (w.n = 1) w.x = 1;"), steps=4)["determinism"] == "passed"
+    assert len(caught) == 1
+
+
+def test_make_warns_from_the_cache_too_and_the_rules_still_run(monkeypatch):
     spec = game("  if (w.n = 1) w.x = 1;")
     message = r"assignment.*\n  if \(w\.n = 1\) w\.x = 1;"
-    with pytest.warns(UserWarning, match=message) as caught:
-        assert check_env(spec, steps=4)["determinism"] == "passed"
-    assert len(caught) == 1
+    with pytest.warns(UserWarning, match=message):
+        gpu_pz.make(spec, device="cpu")
     compilers._diagnostics.cache_clear()
     monkeypatch.setattr(compilers.Compiler, "run", pytest.fail)
     with pytest.warns(UserWarning, match=message):
