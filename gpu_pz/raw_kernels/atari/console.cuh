@@ -110,9 +110,19 @@ void dim_remaining_rows(World& w, const Machine& m) {
   }
 }
 
+// A warp's threads meet again where the inner loop ends. Its games are then on one line, and so
+// mostly at the same instructions.
 CALLED Cpu run_processor(World& w, Machine& m, const Cpu& before) {
   Cpu cpu = before;
-  for (m.instructions_left = MOST_INSTRUCTIONS; m.instructions_left-- > 0;) execute(w, m, cpu);
+  m.instructions_left = MOST_INSTRUCTIONS;
+  int line_end = m.cycle - cycle_in_line(m);
+  NOT_UNROLLED while (m.instructions_left > 0) {
+    line_end += CYCLES_A_LINE;
+    while (m.instructions_left > 0 && (!ON_GPU || m.cycle < line_end)) {
+      --m.instructions_left;
+      execute(w, m, cpu);
+    }
+  }
   return Cpu(cpu);
 }
 

@@ -56,7 +56,9 @@ void subtract(Cpu& cpu, u32 value) {
   const u32 a = cpu.a, borrow = !cpu.carry;
   if (cpu.flags & DECIMAL) {
     const int difference = from_decimal(a) - from_decimal(value) - int(borrow);
-    cpu.a = tested(cpu, to_decimal((difference < 0 ? difference + 100 : difference) & 255));
+    const int borrowed = difference < 0 ? difference + 100 : difference;
+    // Only digits past 9 can leave it below zero.
+    cpu.a = tested(cpu, borrowed < 0 ? from_decimal(borrowed & 255) : to_decimal(borrowed));
     set_overflow(cpu, (a ^ cpu.a) & (cpu.a ^ value));
   } else {
     cpu.a = tested(cpu, a - value - borrow);

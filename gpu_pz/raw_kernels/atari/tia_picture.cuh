@@ -111,7 +111,7 @@ void sweep(World& w, Machine& m, int row, int from, int to) {
   }
   // An HMOVE blackens the line's edge, where objects still collide.
   if (m.painting) paint(w, m, row, from, to, blank ? WIDTH : w.tia[BLANKING_EDGE] * BLANKED_EDGE);
-  if (to >= BLANKED_EDGE) w.tia[BLANKING_EDGE] = 0;
+  if (from < BLANKED_EDGE && to >= BLANKED_EDGE) w.tia[BLANKING_EDGE] = 0;
 }
 
 void show_first_copies(World& w, Machine& m) {
@@ -146,8 +146,9 @@ void catch_up(World& w, Machine& m, int clock) {
   while (m.beam < target) {
     const int row = u32(m.beam) / CLOCKS_A_LINE, start = row * CLOCKS_A_LINE + HORIZONTAL_BLANK;
     const int from = max(m.beam - start, 0), to = min(target - start, WIDTH);
+    // A line ends only as the beam leaves it, which is after a write on its very last clock.
+    if (row > 0 && m.beam == row * CLOCKS_A_LINE) end_line(w, m);
     if (from < to) sweep(w, m, row, from, to);
-    if (to == WIDTH) end_line(w, m);
     m.beam = start + to;
   }
 }
