@@ -121,10 +121,13 @@ bench: .venv-peers/done
 	.venv-peers/bin/python benchmarks/compare.py
 	.venv-peers/bin/python benchmarks/costs.py
 
-# The tests whose originals need JAX. They use none of the ordinary suite's fixtures.
+# The tests whose originals need JAX, and every Atari game. They use none of the ordinary suite's
+# fixtures.
+PARITY := .venv-peers/bin/python -m pytest --confcutdir=tests/parity
 .PHONY: parity
 parity: .venv-peers/done
-	JAX_PLATFORMS=cpu .venv-peers/bin/python -m pytest --confcutdir=tests/parity tests/parity
+	JAX_PLATFORMS=cpu $(PARITY) tests/parity --ignore=tests/parity/test_atari.py
+	$(PARITY) -n auto tests/parity/test_atari.py
 
 # Other people's trainers, whose pins clash with the ordinary suite's. AgileRL's also clash with
 # BenchMARL's, so its own versions go in a folder that only its tests see.
