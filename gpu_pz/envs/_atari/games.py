@@ -66,7 +66,7 @@ GAMES = {
     "boxing": Game("2K", difficulties="0123"),
     "breakout": Game("2K", "0134", difficulties="01", paddle_ohms=_OHMS),
     "carnival": Game("4K", "0134bc", rows=214, first_line=26),
-    "casino": Game("4K", "0125", difficulties="0123", paddle_ohms=_OHMS),
+    "casino": Game("4K", "0125", difficulties="0123", paddle_ohms=_OHMS, four_paddles=False),
     "centipede": Game("F8"),
     "chopper_command": Game("4K", difficulties="01"),
     "crazy_climber": Game("F8", "023456789", difficulties="01"),

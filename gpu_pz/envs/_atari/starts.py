@@ -114,7 +114,7 @@ _MODES = {
     "hero": _in_byte(range(5), 0x80, frames=1),
     "human_cannonball": _Modes(range(8), _human_cannonball),
     "ice_hockey": _in_byte([0, 2], 0x80),
-    "jamesbond": _in_byte([0, 1], 0x8C, frames=20),
+    "jamesbond": _Modes([0, 1], lambda mode: _select(20, Byte(0x8C, mode, mask=0xB7))),
     "kangaroo": _Modes([0, 1], lambda mode: _select(2, Byte(0xBA, mode, mask=0x7F))),
     "king_kong": _in_byte(range(4), 0xEC, lambda mode: 2 * mode),
     "klax": _in_byte(range(3), 0x10EA),
