@@ -6,15 +6,18 @@ import random
 import pytest
 from ale_py import roms
 
+import gpu_pz
 from gpu_pz.envs._atari import starts
-from gpu_pz.envs._atari.games import GAMES, INEXACT
+from gpu_pz.envs._atari.games import GAMES
 from tests.originals.atari import assert_same_play, original
 
 MULTI_PLAYER_ONLY = {"combat", "joust", "maze_craze", "warlords"}
-MOST_MODES = 4
-# Selecting a mode of Adventure takes a random time. With this seed, ale-py draws the three times
-# that we draw with a seed of 0.
-SAME_TIMES = 39194313
+REFUSED = {"klax", "pitfall2"}
+PLAYED = sorted(set(roms.get_all_rom_ids()) - MULTI_PLAYER_ONLY - REFUSED)
+MOST_MODES = 7
+# Selecting a mode of Adventure takes a random time. With these seeds, both sides draw the same
+# first four times, which is as many as a start needs.
+OUR_SEED, THEIR_SEED = 705, 439814
 
 
 def variants(game):
@@ -25,11 +28,13 @@ def variants(game):
     return itertools.zip_longest(modes, difficulties)
 
 
-def test_every_game_of_ale_py_is_played_or_refused():
-    assert sorted([*GAMES, *INEXACT]) == sorted(set(roms.get_all_rom_ids()) - MULTI_PLAYER_ONLY)
+@pytest.mark.parametrize("game", sorted(REFUSED))
+def test_a_game_that_is_not_compared_is_refused(game):
+    with pytest.raises(ValueError, match=game):
+        gpu_pz.make("atari_v0", device="cpu", game=game)
 
 
-@pytest.mark.parametrize("game", GAMES)
+@pytest.mark.parametrize("game", PLAYED)
 def test_a_game_is_the_same(game):
     ale = original(game)
     assert starts.modes(game) == ale.getAvailableModes()
@@ -41,7 +46,7 @@ def test_a_game_is_the_same(game):
 
 @pytest.mark.parametrize(
     ("game", "mode", "difficulty"),
-    [(game, *variant) for game in GAMES if game != "adventure" for variant in variants(game)],
+    [(game, *variant) for game in PLAYED if game != "adventure" for variant in variants(game)],
 )
 def test_a_variant_is_the_same_with_every_action(game, mode, difficulty):
     assert_same_play(game, 300, episode_frames=250, full=True, mode=mode, difficulty=difficulty)
@@ -49,5 +54,6 @@ def test_a_variant_is_the_same_with_every_action(game, mode, difficulty):
 
 @pytest.mark.parametrize(("mode", "difficulty"), [(0, 1), (1, 2), (2, 3)])
 def test_adventure_is_the_same_after_the_same_random_times(mode, difficulty):
-    ale = original("adventure", mode, difficulty, random_seed=SAME_TIMES)
-    assert_same_play("adventure", 1000, ale=ale, mode=mode, difficulty=difficulty)
+    """Only one episode, since ale-py's sticky actions draw from the same stream."""
+    ale = original("adventure", mode, difficulty, random_seed=THEIR_SEED)
+    assert_same_play("adventure", 500, seed=OUR_SEED, ale=ale, mode=mode, difficulty=difficulty)
