@@ -124,7 +124,7 @@ def picture(seed, writes=275):
 
 
 def ragged_frames(stalls):
-    """Each frame has another colour and another height. One in eight may outlast its instructions."""
+    """Frames of many colours and heights. With `stalls`, one in eight stays unfinished."""
     counter, height = RESULTS[:2]
     scramble = op("LDA", "ZERO_PAGE", height) + op("ASL_A") * 2 + op("SEC")
     scramble += op("ADC", "ZERO_PAGE", height) + op("STA", "ZERO_PAGE", height)
@@ -143,11 +143,13 @@ def stack_in_the_tia():
     pulls = [
         b for place in RESULTS[:6] for b in op("LDA", "PULLED") + op("STA", "ZERO_PAGE", place)
     ]
+    wrapping = op("LDX", "IMMEDIATE", 0xFF) + op("TXS") + store(0xFF, 0x2A) + op("LDA", "PULLED")
+    pulls += wrapping + op("STA", "ZERO_PAGE", RESULTS[6])
     return store(0x06, 0x44) + lines(60) + point + pushes + lines(60) + point + pulls + lines(130)
 
 
 def banks(hotspots, seed):
-    """Switches banks by reads and by writes, and keeps a byte of each slice and of any extra RAM."""
+    """Switches banks by reads and writes, and keeps bytes of each slice and of any extra RAM."""
     rng, code, results = np.random.default_rng(seed), [], iter(RESULTS)
     for turn in range(8):
         code += op("STA" if turn % 2 else "LDA", "ABSOLUTE", int(rng.choice(hotspots)))

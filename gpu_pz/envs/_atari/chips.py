@@ -19,7 +19,7 @@ CONSOLE = (
     *("MOST_RESISTANCE", "FOUR_PADDLES", "SWAPPED"),
 )
 # Cycles, which move back as the count does.
-_MOMENTS = ("TIMER_SET_AT", "HMOVE_AT", "GROUNDED_UNTIL", "TIA_TOUCHED_AT")
+_MOMENTS = ("TIMER_SET_AT", "HMOVE_AT", "GROUNDED_UNTIL")
 # The places in `w.chips`.
 CHIPS = (
     *("PC", "REGISTERS", "STATUS", "BUS", "BANK", "CYCLE"),
@@ -50,7 +50,7 @@ def state(extra_ram: bool, height: int) -> dict[str, Field]:
         "ram": Field((128,), np.uint8, persistent=True),
         "extra_ram": Field((128 * extra_ram,), np.uint8, persistent=True),
         # Bytes would do, but a compiler must assume that a byte's store changes anything at all.
-        "tia": Field((56,), np.uint16, high=255, persistent=True),
+        "tia": Field((64,), np.uint16, high=255, persistent=True),
         "chips": Field((len(CHIPS),), np.int32, persistent=True),
         "screens": Field((2, height, WIDTH // 8), np.int64, in_place=True, persistent=True),
     }

@@ -91,8 +91,7 @@ def opcode_table() -> NDArray[np.uint32]:
     """An undocumented opcode, which no game runs, does nothing."""
     table = np.zeros(256, np.uint32)
     for operation, mode, cell, reads in INSTRUCTIONS:
-        opcode, cycles = cell.split(":")
-        table[int(opcode, 16)] = (
-            CONSTANTS[mode] | CONSTANTS[operation] << 8 | int(cycles) << 16
-        ) | (_MODES[mode] << 20 | reads << 22)
+        opcode, cycles = (int(number, 16) for number in cell.split(":"))
+        what = CONSTANTS[mode] | CONSTANTS[operation] << 8
+        table[opcode] = what | cycles << 16 | _MODES[mode] << 20 | reads << 22 | opcode << 23
     return np.where(table, table, table[0xEA])

@@ -33,7 +33,6 @@ _RANGES = {
     "TIMER_SHIFT": (0, 10),
     "BEAM": (0, 2**16),
     "CYCLE": (0, _MOST_CYCLES),
-    "TIA_TOUCHED_AT": (-_MOST_CYCLES, _MOST_CYCLES),
 }
 
 

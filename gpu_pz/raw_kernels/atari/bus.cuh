@@ -28,14 +28,16 @@ CALLED u32 peek_in_page(World& w, Machine& m, u32 address, int count) {
 
 CALLED u32 read_chips(World& w, Machine& m, u32 address) {
   if (!(address & (CARTRIDGE_LINE | RIOT_LINE))) {
-    w.chips[TIA_TOUCHED_AT] = m.cycle;
+    m.tia_touched_at = m.cycle;
     if (address % 16 < INPT0) catch_up(w, m, m.cycle * CLOCKS_A_CYCLE);
   }
   return peek(w, m, address);
 }
 
 u32 read(World& w, Machine& m, u32 address) {
-  if (is_ram(address)) return m.bus = w.ram[address % RAM_BYTES];
+  if (address > 255 && address - m.code_start < PLAIN_BYTES)
+    return m.bus = m.code[address - m.code_start];
+  if (!RARELY(!is_ram(address))) return m.bus = w.ram[address % RAM_BYTES];
   return m.bus = is_plain_code(address) ? w.rom[rom_place(m, address)] : read_chips(w, m, address);
 }
 

@@ -11,6 +11,13 @@ constexpr u32 HOTSPOTS = SCHEME == F8 ? 2 : SCHEME == F6 ? 4 : SCHEME == E0 ? 24
 // Under E0, each byte of the bank says what one of the window's four slices shows.
 constexpr u32 FIRST_BANK = SCHEME == F8 ? WINDOW : SCHEME == E0 ? 0x07060504 : 0;
 
+// The plain code of a window, or under E0 of a slice, where four bytes at a time lie side by side
+// in the ROM and reading them does nothing else.
+constexpr u32 STRETCH = SCHEME == E0 ? SLICE : WINDOW;
+constexpr u32 FIRST_PLAIN = HAS_EXTRA_RAM ? 2 * EXTRA_RAM_BYTES : 0;
+constexpr u32 PLAIN_BYTES = (HOTSPOTS ? FIRST_HOTSPOT % STRETCH : STRETCH) - 3 - FIRST_PLAIN;
+constexpr u32 NO_CODE = 1u << 31;
+
 u32 rom_place(const Machine& m, u32 address) {
   const u32 offset = address % WINDOW;
   if (SCHEME == E0) return (m.bank >> offset / SLICE * 8 & 7) * SLICE + offset % SLICE;
@@ -22,15 +29,12 @@ void touch_hotspot(Machine& m, u32 offset) {
   const u32 spot = offset - FIRST_HOTSPOT;
   if (spot >= HOTSPOTS) return;
   const u32 shift = spot / 8 * 8;
+  m.code_start = NO_CODE;
   m.bank = SCHEME == E0 ? (m.bank & ~(255u << shift)) | spot % 8 << shift : spot * WINDOW;
 }
 
-// Whether four bytes from here on lie side by side in the ROM, and reading them does nothing else.
 bool is_plain_code(u32 address) {
-  constexpr u32 FIRST = WINDOW + (HAS_EXTRA_RAM ? 2 * EXTRA_RAM_BYTES : 0);
-  constexpr u32 END = WINDOW + (HOTSPOTS ? FIRST_HOTSPOT : WINDOW) - 3;
-  return address % (2 * WINDOW) - FIRST < END - FIRST &&
-         (SCHEME != E0 || address % SLICE < SLICE - 3);
+  return address & WINDOW && address % STRETCH - FIRST_PLAIN < PLAIN_BYTES;
 }
 
 u32 read_cartridge(World& w, Machine& m, u32 address) {

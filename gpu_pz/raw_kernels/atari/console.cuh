@@ -22,6 +22,8 @@ Machine load_machine(const World& w) {
   m.bank = w.chips[BANK];
   m.cycle = w.chips[CYCLE];
   m.beam = w.chips[BEAM];
+  m.cycles_allowed = w.chips[CYCLES_ALLOWED];
+  m.code_start = NO_CODE;
   m.stale = ALL_OBJECTS;
   return m;
 }
@@ -115,10 +117,13 @@ void dim_remaining_rows(World& w, const Machine& m) {
 CALLED Cpu run_processor(World& w, Machine& m, const Cpu& before) {
   Cpu cpu = before;
   m.instructions_left = MOST_INSTRUCTIONS;
+  if (!ON_GPU) {
+    while (!RARELY(--m.instructions_left < 0)) execute(w, m, cpu);
+  }
   int line_end = m.cycle - cycle_in_line(m);
-  NOT_UNROLLED while (m.instructions_left > 0) {
+  NOT_UNROLLED while (ON_GPU & (m.instructions_left > 0)) {
     line_end += CYCLES_A_LINE;
-    while (m.instructions_left > 0 && (!ON_GPU || m.cycle < line_end)) {
+    while (m.instructions_left > 0 && m.cycle < line_end) {
       --m.instructions_left;
       execute(w, m, cpu);
     }
@@ -135,11 +140,10 @@ CALLED void run_frame(World& w, u32 input, bool painting) {
   m.painting = painting;
   if (!w.chips[FRAME_UNFINISHED]) begin_frame(w, m);
   const Cpu cpu = run_processor(w, m, load_cpu(w));
-  catch_up(w, m, w.chips[TIA_TOUCHED_AT] * CLOCKS_A_CYCLE);
+  catch_up(w, m, m.tia_touched_at * CLOCKS_A_CYCLE);
   if (w.chips[FRAME_UNFINISHED]) dim_remaining_rows(w, m);
   if (m.cycle > 2 * FAR_TOO_MANY_LINES * CYCLES_A_LINE) {
     forget_lines(w, m, FAR_TOO_MANY_LINES);
-    w.chips[TIA_TOUCHED_AT] = 0;
   }
   store(w, cpu, m);
 }

@@ -8,7 +8,7 @@ CALLED u32 fetch_from_anywhere(World& w, Machine& m, u32 pc) {
   const int start = m.cycle;
   u32 bytes = 0;
   Instruction in = {};
-  NOT_UNROLLED for (u32 i = 0; i == 0 || i < in.length(); ++i) {
+  NOT_UNROLLED for (u32 i = 0; i < max(in.length(), 1u); ++i) {
     bytes |= peek(w, m, pc + i) << 8 * i;
     in.entry = w.opcodes[bytes & 255];
     m.cycle = start + in.cycles();
@@ -17,13 +17,22 @@ CALLED u32 fetch_from_anywhere(World& w, Machine& m, u32 pc) {
   return bytes;
 }
 
+// The CPU loads four bytes at once.
+u32 bytes_at(const u8* code) {
+  return code[0] | code[1] << 8 | code[2] << 16 | (ON_GPU ? 0 : u32(code[3]) << 24);
+}
+
+CALLED bool find_code(World& w, Machine& m, u32 pc) {
+  if (!is_plain_code(pc)) return false;
+  m.code_start = pc / STRETCH * STRETCH + FIRST_PLAIN;
+  m.code = &w.rom[rom_place(m, m.code_start)];
+  return true;
+}
+
 u32 fetch(World& w, Machine& m, u32 pc) {
-  if (!is_plain_code(pc)) return fetch_from_anywhere(w, m, pc);
-  // The CPU loads four bytes at once.
-  const u8* code = &w.rom[rom_place(m, pc)];
-  const u32 bytes = code[0] | code[1] << 8 | code[2] << 16 | (ON_GPU ? 0 : u32(code[3]) << 24);
-  m.bus = bytes & 255;
-  return bytes;
+  if (RARELY(pc - m.code_start >= PLAIN_BYTES) && !find_code(w, m, pc))
+    return fetch_from_anywhere(w, m, pc);
+  return bytes_at(m.code + (pc - m.code_start));
 }
 
 #ifdef __CUDACC__

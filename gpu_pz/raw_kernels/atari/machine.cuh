@@ -16,15 +16,23 @@ constexpr bool ON_GPU = false;
 #define CALLED __attribute__((noinline, flatten))
 #endif
 
+#define RARELY(condition) __builtin_expect(bool(condition), false)
+
 struct Machine {
   // The last byte on the data bus.
   u32 bus;
   u32 bank;
+  // The stretch of plain code that is running: its first address, and its bytes.
+  u32 code_start;
+  const u8* code;
   // Counted from the start of the line in which the frame began.
   int cycle;
   int instructions_left;
+  int tia_touched_at, cycles_allowed;
   // How many colour clocks of the picture the TIA has dealt with.
   int beam;
+  // The beam has nothing to do before this clock, at which its line's pixels begin.
+  int first_pixel;
   // A bit for each object whose shape must be worked out again, and for each that has any pixel.
   u32 stale, showing;
   bool painting;

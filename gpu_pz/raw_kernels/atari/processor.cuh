@@ -90,12 +90,13 @@ struct Instruction {
   int cycles() const { return entry >> 16 & 15; }
   u32 length() const { return entry >> 20 & 3; }
   bool reads() const { return entry >> 22 & 1; }
+  u32 opcode() const { return entry >> 23 & 255; }
   u32 low() const { return operand & 255; }
   u32 high() const { return operand >> 8; }
 };
 
 u32 pointer_at(World& w, Machine& m, u32 address) {
-  if (!is_ram(address) || address % RAM_BYTES == RAM_BYTES - 1)
+  if (RARELY(!is_ram(address) || address % RAM_BYTES == RAM_BYTES - 1))
     return peek_in_page(w, m, address, 2);
   return w.ram[address % RAM_BYTES] | (m.bus = w.ram[address % RAM_BYTES + 1]) << 8;
 }
@@ -104,6 +105,15 @@ u32 pointer_at(World& w, Machine& m, u32 address) {
 u32 indexed(Machine& m, Instruction in, u32 base, u32 index) {
   m.cycle += in.operation() <= LAST_PURE_READ && (base & 255) + index > 255;
   return base + index;
+}
+
+// Takes bytes off the stack, and gives the address of the first. The one before it is read and
+// dropped, which shows on the bus if the stack lies in the TIA.
+u32 pop(World& w, Machine& m, Cpu& cpu, int count) {
+  const u32 first = STACK + ((cpu.sp + 1) & 255);
+  if (RARELY(!is_ram(first))) peek_in_page(w, m, STACK + cpu.sp, 1);
+  cpu.sp = (cpu.sp + count) & 255;
+  return first;
 }
 
 // Gives the operand's address, or for an operand that needs no read, the operand.
@@ -120,7 +130,7 @@ u32 locate(World& w, Machine& m, Cpu& cpu, Instruction in) {
     case INDIRECT:    cpu.pc += 3; return peek_in_page(w, m, in.operand, 2);
     case INDIRECT_X:  cpu.pc += 2; return pointer_at(w, m, (in.low() + cpu.x) & 255);
     case INDIRECT_Y:  cpu.pc += 2; return indexed(m, in, pointer_at(w, m, in.low()), cpu.y);
-    case PULLED:      cpu.pc += 1; return STACK + (cpu.sp = (cpu.sp + 1) & 255);
+    case PULLED:      cpu.pc += 1; return pop(w, m, cpu, 1);
     default:          cpu.pc += 1; return cpu.a;
   }
   // clang-format on
@@ -149,7 +159,7 @@ void branch(World& w, Machine& m, Cpu& cpu, u32 operation, u32 offset) {
   const int extra_cycles = 1 + ((target ^ cpu.pc) >> 8 & 1);
   m.cycle += extra_cycles;
   cpu.pc = target;
-  if ((operation == BNE || operation == BPL) && i8(offset) == OVER_ONE_LOAD) {
+  if ((operation == BNE || operation == BPL) && RARELY(i8(offset) == OVER_ONE_LOAD)) {
     skip_polling(w, m, operation, target, LOAD_AND_BRANCH_CYCLES + extra_cycles);
   }
 }
@@ -182,8 +192,7 @@ Writes push(Cpu& cpu, u32 bytes, int count) {
 }
 
 u32 pull(World& w, Machine& m, Cpu& cpu, int count) {
-  const u32 top = STACK + ((cpu.sp + 1) & 255);
-  cpu.sp = (cpu.sp + count) & 255;
+  const u32 top = pop(w, m, cpu, count);
   return count == 2 ? pointer_at(w, m, top) : peek_in_page(w, m, top, count);
 }
 
@@ -278,6 +287,7 @@ Writes operate(World& w, Machine& m, Cpu& cpu, u32 operation, u32 address, u32 v
 
 void perform(World& w, Machine& m, Cpu& cpu, Instruction in) {
   m.cycle += in.cycles();
+  m.bus = in.opcode();
   const u32 address = locate(w, m, cpu, in);
   const u32 value = in.reads() ? read(w, m, address) : address;
   const Writes out = operate(w, m, cpu, in.operation(), address, value);

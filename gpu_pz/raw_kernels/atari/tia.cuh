@@ -66,7 +66,8 @@ void hmove(World& w, Machine& m) {
   const int cycle = cycle_in_line(m);
   if (w.console[BLANKS_EDGE] && (cycle <= 20 || cycle == 75)) w.tia[BLANKING_EDGE] = 1;
   UNROLLED for (int object = PLAYER0; object <= BALL; ++object) {
-    move_right(w, m, object, motion(w.tia[HMP0 + object], cycle));
+    const u32 wanted = w.tia[HMP0 + object];
+    if (wanted >> 4 || cycle > 12) move_right(w, m, object, motion(wanted, cycle));
   }
   show_first_copies(w, m);
   m.stale |= (w.tia[STARS] != 0) << MISSILE0;
@@ -208,13 +209,19 @@ CALLED void write_register(World& w, Machine& m, u32 name, u32 value) {
   }
 }
 
+// Whether a write of what the register already holds does nothing at all.
+bool only_holds(u32 name) {
+  constexpr u64 ONE = 1, BEFORE_STROBES = 15 * ONE << COLUP0 | 31 * ONE << REFP0;
+  return (BEFORE_STROBES | 63 * ONE << AUDC0 | 8191 * ONE << ENAM0) >> name & 1;
+}
+
 void write_tia(World& w, Machine& m, u32 address, u32 value) {
   const u32 name = address % 64;
-  w.chips[TIA_TOUCHED_AT] = m.cycle;
-  if (m.cycle >= w.chips[CYCLES_ALLOWED]) end_frame(w, m);
+  m.tia_touched_at = m.cycle;
+  if (RARELY(m.cycle >= m.cycles_allowed)) end_frame(w, m);
   if (name == WSYNC) {
     m.cycle = (u32(m.cycle) + CYCLES_A_LINE - 1) / CYCLES_A_LINE * CYCLES_A_LINE;
-  } else {
+  } else if (w.tia[name] != value || !only_holds(name)) {
     write_register(w, m, name, value);
   }
 }

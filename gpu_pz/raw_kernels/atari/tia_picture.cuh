@@ -10,6 +10,18 @@ constexpr int BLANKED_EDGE = 8;
 
 u64 pixels_before(int x) { return x >= 64 ? ~0ull : x > 0 ? (1ull << x) - 1 : 0; }
 
+bool overlap_anywhere(const World& w) {
+  u64 twice = 0;
+  UNROLLED for (int third = 0; third < THIRDS; ++third) {
+    u64 once = 0;
+    UNROLLED for (int object = 0; object < OBJECTS; ++object) {
+      twice |= once & w.shapes[third][object];
+      once |= w.shapes[third][object];
+    }
+  }
+  return twice;
+}
+
 // Two bits for each collision register: those that it shows as D6 and D7.
 u32 collisions_in(const World& w, int third, u64 span) {
   const auto shapes = w.shapes[third];
@@ -18,11 +30,6 @@ u32 collisions_in(const World& w, int third, u64 span) {
   const auto latch = [](int input, u64 d7, u64 d6) {
     return u32((d7 != 0) << 1 | (d6 != 0)) << 2 * input;
   };
-  const u64 players = p0 | p1, missiles = m0 | m1;
-  if (!((p0 & p1) | (m0 & m1) | (players & missiles) | ((players | missiles) & (ball | pf)) |
-        (ball & pf))) {
-    return 0;
-  }
   return latch(CXM0P, m0 & p1, m0 & p0) | latch(CXM1P, m1 & p0, m1 & p1) |
          latch(CXP0FB, p0 & pf, p0 & ball) | latch(CXP1FB, p1 & pf, p1 & ball) |
          latch(CXM0FB, m0 & pf, m0 & ball) | latch(CXM1FB, m1 & pf, m1 & ball) |
@@ -57,6 +64,7 @@ void note_changed(World& w, int row) { w.changed_rows[row / 32] |= bit(row % 32)
 using Stroke = u32;
 constexpr Stroke NIBBLES = 0;
 bool any(Stroke stroke) { return stroke; }
+void fetch_ahead(const Stroke*) {}
 #else
 using Stroke = u32 __attribute__((vector_size(32), aligned(8), may_alias));
 constexpr Stroke NIBBLES = {0, 4, 8, 12, 16, 20, 24, 28};
@@ -65,33 +73,54 @@ bool any(const Stroke& stroke) {
   const Words words = Words(stroke);
   return words[0] | words[1] | words[2] | words[3];
 }
+// Rows come too slowly for the processor to see them as a stream.
+void fetch_ahead(const Stroke* row) {
+  for (int line = 0; line < 3; ++line) {
+    __builtin_prefetch(reinterpret_cast<void*>(u64(row) + 4 * WIDTH + 64 * line), 1);
+  }
+}
 #endif
 constexpr int STROKE = sizeof(Stroke);
 
+// Changes the bytes at the low bits of `where` by `value`. One product spreads four bits over a
+// word.
+void flip(Stroke& bytes, u32 where, u32 value) {
+  bytes ^= (((Stroke{} + where) >> NIBBLES & 15) * 0x00204081 & 0x01010101) * value;
+}
+
 // Pixels before `black` are black.
-void paint(World& w, const Machine& m, int row, int from, int to, int black) {
+CALLED void paint(World& w, const Machine& m, int row, int from, int to, int black) {
+  constexpr u32 WHOLE = ~0u >> (32 - STROKE);
   const auto colour = [&](int name) { return (w.tia[name] & 0xfeu) | w.tia[COLOUR_LOST]; };
   const u32 background = colour(COLUBK), playfield = colour(COLUPF) ^ background;
   const u32 player0 = colour(COLUP0) ^ background, player1 = colour(COLUP1) ^ background;
   Stroke* strokes = reinterpret_cast<Stroke*>(&w.screens[w.chips[SCREEN]][row][0]);
+  fetch_ahead(strokes);
   Stroke changed = {};
-  for (int third = from / 64; third * 64 < to; ++third) {
-    const int start = third * 64, end = min(to - start, 64);
+  UNROLLED for (int third = 0; third < THIRDS; ++third) {
+    const int start = third * 64;
     const u64 span = pixels_before(to - start) & ~pixels_before(from - start);
-    const u64 lit = ~pixels_before(black - start);
+    if (!span) continue;
     const Layers layers = layers_in(w, m, third);
-    NOT_UNROLLED for (int x = max(from - start, 0) / STROKE * STROKE; x < end; x += STROKE) {
-      // One product spreads four bits over the four bytes of a word.
-      const auto add = [&](Stroke& bytes, u64 where, u32 value) {
-        bytes ^= (((Stroke{} + u32(where >> x)) >> NIBBLES & 15) * 0x00204081 & 0x01010101) * value;
+    const u64 dark = pixels_before(black - start);
+    for (int x = 0; x < min(64, WIDTH - start); x += STROKE) {
+      const auto here = [&](u64 pixels) { return u32(pixels >> x) & WHOLE; };
+      if (!here(span)) continue;
+      Stroke pixels = Stroke{} + background * 0x01010101;
+      flip(pixels, here(layers.playfield), playfield);
+      if (here(layers.player0 | layers.player1)) {
+        flip(pixels, here(layers.player0), player0);
+        flip(pixels, here(layers.player1), player1);
+      }
+      const auto keep = [&](Stroke& bytes, u32 where) {
+        if (where == WHOLE) return;
+        Stroke mask = {};
+        flip(mask, where, 255);
+        bytes &= mask;
       };
-      Stroke pixels = {}, within = {};
-      add(pixels, lit, background);
-      add(pixels, lit & layers.playfield, playfield);
-      add(pixels, lit & layers.player0, player0);
-      add(pixels, lit & layers.player1, player1);
-      add(within, span, 255);
-      const Stroke difference = (pixels ^ strokes[(start + x) / STROKE]) & within;
+      keep(pixels, here(~dark));
+      Stroke difference = pixels ^ strokes[(start + x) / STROKE];
+      keep(difference, here(span));
       strokes[(start + x) / STROKE] ^= difference;
       changed |= difference;
     }
@@ -103,10 +132,11 @@ void sweep(World& w, Machine& m, int row, int from, int to) {
   const bool blank = w.tia[VBLANK] & ENABLED;
   if (!blank) {
     if (m.stale) refresh_shapes(w, m);
-    const bool several = m.showing & (m.showing - 1);
-    for (int third = from / 64; several && third * 64 < to; ++third) {
-      const u64 span = pixels_before(to - 64 * third) & ~pixels_before(from - 64 * third);
-      w.chips[COLLISIONS] |= collisions_in(w, third, span);
+    if (m.showing & (m.showing - 1) && overlap_anywhere(w)) {
+      for (int third = from / 64; third * 64 < to; ++third) {
+        const u64 span = pixels_before(to - 64 * third) & ~pixels_before(from - 64 * third);
+        w.chips[COLLISIONS] |= collisions_in(w, third, span);
+      }
     }
   }
   // An HMOVE blackens the line's edge, where objects still collide.
@@ -126,7 +156,8 @@ void latch_reflection(World& w, Machine& m) {
 }
 
 void move_right(World& w, Machine& m, int object, int pixels) {
-  w.tia[POSITION + object] = u8((w.tia[POSITION + object] + WIDTH + pixels) % WIDTH);
+  const int x = w.tia[POSITION + object] + pixels;
+  w.tia[POSITION + object] = x < 0 ? x + WIDTH : x >= WIDTH ? x - WIDTH : x;
   m.stale |= (pixels != 0) << object;
 }
 
@@ -141,8 +172,7 @@ void end_line(World& w, Machine& m) {
   }
 }
 
-void catch_up(World& w, Machine& m, int clock) {
-  const int target = min(clock - w.console[FIRST_LINE] * CLOCKS_A_LINE, PICTURE_CLOCKS);
+CALLED void move_beam(World& w, Machine& m, int target) {
   while (m.beam < target) {
     const int row = u32(m.beam) / CLOCKS_A_LINE, start = row * CLOCKS_A_LINE + HORIZONTAL_BLANK;
     const int from = max(m.beam - start, 0), to = min(target - start, WIDTH);
@@ -150,5 +180,12 @@ void catch_up(World& w, Machine& m, int clock) {
     if (row > 0 && m.beam == row * CLOCKS_A_LINE) end_line(w, m);
     if (from < to) sweep(w, m, row, from, to);
     m.beam = start + to;
+    m.first_pixel = start;
   }
+}
+
+void catch_up(World& w, Machine& m, int clock) {
+  const int target = min(clock - w.console[FIRST_LINE] * CLOCKS_A_LINE, PICTURE_CLOCKS);
+  // Once a line has begun, nothing happens until its first pixel.
+  if (target > m.beam && target > m.first_pixel) move_beam(w, m, target);
 }
