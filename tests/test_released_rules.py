@@ -68,6 +68,20 @@ def test_the_rules_own_names_and_macros_leave_the_engine_alone(tmp_path):
 
 
 @pytest.mark.thorough
+def test_a_table_that_is_assigned_another_views_it_for_the_rest_of_the_call():
+    rules = """
+    void reset(World& w) { w.easy = w.hard; w.level = w.easy[1]; }
+    bool step(World&) { return false; }
+    void observe(const World& w, int, Obs obs) { obs[0] = w.level + w.easy[0]; }
+    """
+    team = Team("team", ["agent"], spaces.Box(0, 99, (1,)), spaces.Discrete(2))
+    tables, state = {"easy": [1, 2], "hard": [30, 40]}, {"level": gpu_pz.Field()}
+    spec = Spec(name="levels", rules=rules, teams=[team], state=state, tables=tables)
+    with pytest.warns(UserWarning, match="nothing is copied"):
+        assert gpu_pz.make(spec, device="cpu").reset().obs.item() == 41
+
+
+@pytest.mark.thorough
 @pytest.mark.parametrize("game", REUSES)
 def test_a_built_in_games_functions_can_be_called_as_before(game, tmp_path):
     header, body, part = REUSES[game]

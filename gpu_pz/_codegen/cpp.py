@@ -25,9 +25,7 @@ class Members:
         self, name: str, element: str, field: Field, start: str, pitch: str, traits: str
     ) -> None:
         if field.shape:
-            # Or assigning one table to another would move the member.
-            const = "const " * element.startswith("const ")
-            self.declarations.append(f"{const}{array_type(element, pitch, field)} {name};")
+            self.declarations.append(f"{array_type(element, pitch, field)} {name};")
             self.initialisers.append(f'{name}({start}, {{"{name}", {self._fault}}}, {traits})')
         else:
             self.declarations.append(f"{element}& {name};")

@@ -153,7 +153,6 @@ MISTAKES = {
     "vec3(w.pos);": SHAPE,
     "w.table[0] = w.table[1];": READ_ONLY,
     "w.setting = {1, 2};": READ_ONLY,
-    "w.table = w.table;": READ_ONLY,
     "w.shuffle(w.table);": READ_ONLY,
     "const World& seen = w; seen.prev = seen.pos;": READ_ONLY,
     "const World& seen = w; seen.prev.fill(0);": READ_ONLY,

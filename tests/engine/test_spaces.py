@@ -151,6 +151,16 @@ def test_debug_mode_notices_another_teams_parts(tmp_path):
         make(dataclasses.replace(spec, rules=rules)).reset()
 
 
+@pytest.mark.thorough
+def test_check_env_notices_a_fraction_in_a_discrete_part(tmp_path):
+    spec = toy_games.pantry()
+    (rules := tmp_path / "wrong.cuh").write_text(
+        spec.rules.read_text().replace("obs.cook = cook;", "obs.cook = 0.5f;")
+    )
+    with pytest.raises(AssertionError, match=r"obs\[0, 9\] of env 0 is 0.5, but its space holds"):
+        gpu_pz.testing.check_env(dataclasses.replace(spec, rules=rules), cuda=False)
+
+
 def test_choices_of_different_kinds_share_a_row_of_ints():
     seen = spaces.Discrete(2)
     kinds = (spaces.Discrete(5), spaces.MultiDiscrete([3, 4]), spaces.MultiBinary(3))
