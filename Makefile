@@ -120,6 +120,7 @@ bench: .venv-peers/done
 	.venv-peers/bin/pip install --quiet -r benchmarks/requirements.txt
 	.venv-peers/bin/python benchmarks/compare.py
 	.venv-peers/bin/python benchmarks/costs.py
+	.venv-peers/bin/python benchmarks/atari.py
 
 # The tests whose originals need JAX, and every Atari game. They use none of the ordinary suite's
 # fixtures.

@@ -30,6 +30,7 @@ FORMAT_VERSION = 1
 SIZES = (1024, 4096, 65_536, 2**20)
 SWEEP_SIZES = (4096, 2**20)
 PEER_SIZE = 16_384
+ATARI_SIZES = (4096, 32_768)
 RUNS = (1, 32, 1024)
 MOST_BATCH_BYTES = 4 * 2**30
 
@@ -57,6 +58,7 @@ class Check:
             (self.hardware_tests, 5),
             (self.copy_bandwidth, 1),
             (self.benchmarks, 5),
+            (self.atari, 9),
             (self.learning, 2),
             (self.training, 9),
             (self.memcheck, 2),
@@ -105,6 +107,18 @@ class Check:
             jobs.append(self.run(self.python("tests.cuda.measure", "large_tag", *size)))
             large_tag = take_json(jobs[-1])
         return {"results": rows, "large_tag": large_tag, "jobs": jobs}
+
+    def atari(self):
+        """Pong with the standard preprocessing. The goal is a million steps a second on an H100."""
+        if not importlib.util.find_spec("ale_py"):
+            return {"jobs": [{"command": "ale-py", "status": NOT_INSTALLED}]}
+        sizes = [f"--num-envs={size}" for size in ((1,) if self.rehearsal else ATARI_SIZES)]
+        options = ("--device=cuda", "--out", "--json", f"--seconds={10 * self.timing_seconds}")
+        job = self.run(self.python("gpu_pz", "bench", "atari_v0", *sizes, *options))
+        rows = [row for rows in take_json(job) for row in rows]
+        # `make test-cuda` compares the emulated GPU with the CPU.
+        tests = {"jobs": []} if self.rehearsal else self.pytest("tests/cuda/test_atari.py")
+        return {**tests, "results": rows, "jobs": [job, *tests["jobs"]]}
 
     def learning(self):
         """The time to a return of 200 on Cramped Room. The goal is 3 seconds on an H100."""

@@ -84,6 +84,7 @@ def test_every_stage_passes_in_rehearsal(tmp_path, monkeypatch):
     assert stages["hashes"]["hashes"]["cuda:1"] == {"cartpole_v1": "matches"}
     assert min(stages["hardware_tests"]["passed"], stages["suite"]["passed"]) > 0
     assert stages["benchmarks"]["results"][0]["share_of_copy_bandwidth"] > 0
+    assert stages["atari"]["results"][0]["env_steps_per_second"] > 0
     assert "cartpole_v1" in stages["racecheck"]["jobs"][0]["stdout"]
     sweep = stages["launch_shapes"]
     assert len({(row["threads"], row["lanes"]) for row in sweep["results"]}) > 5
