@@ -16,6 +16,7 @@ from tests.helpers import run_python
 
 gymnasium.register_envs(ale_py)
 pytestmark = pytest.mark.filterwarnings("ignore:.*is out of date")
+CONTINUOUS = {"obs_type": "grayscale", "continuous": True}
 
 
 def ours(their_id):
@@ -66,8 +67,12 @@ def test_the_ids_import_no_game_and_a_game_imports_no_ale_py():
         ("ALE/Pong-v5", {"repeat_action_probability": 0, "max_num_frames_per_episode": 302}),
         ("ALE/Breakout-v5", {"repeat_action_probability": 0, "full_action_space": True}),
         *[
-            pytest.param("Breakout-v4", keywords, marks=pytest.mark.thorough)
-            for keywords in ({"obs_type": "ram"}, {"obs_type": "grayscale", "continuous": True})
+            pytest.param(env_id, keywords, marks=pytest.mark.thorough)
+            for env_id, keywords in [
+                ("Breakout-v4", {"obs_type": "ram"}),
+                ("Breakout-v4", CONTINUOUS),
+                ("Skiing-v4", {**CONTINUOUS, "max_num_frames_per_episode": 900}),
+            ]
         ],
     ],
 )

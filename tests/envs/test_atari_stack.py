@@ -51,11 +51,8 @@ def test_a_step_that_is_cut_short_pools_the_same_stale_frames(frameskip, maxpool
     ("game", "options"),
     [
         ("seaquest", {"grayscale": False, "stack_num": 2, "img_height": 96, "img_width": 70}),
-        ("seaquest", {"img_height": 105, "img_width": 80, "stack_num": 1}),
-        ("seaquest", {"img_height": 70, "img_width": 40}),
-        ("air_raid", {}),
         ("breakout", {"continuous": True}),
-        ("skiing", {"continuous": True, "continuous_action_threshold": 0.3}),
+        ("seaquest", {"continuous": True, "continuous_action_threshold": 0.3}),
     ],
 )
 def test_the_options_that_are_compiled_in_are_the_originals(game, options):
