@@ -127,8 +127,8 @@ bench: .venv-peers/done
 PARITY := .venv-peers/bin/python -m pytest --confcutdir=tests/parity
 .PHONY: parity
 parity: .venv-peers/done
-	JAX_PLATFORMS=cpu $(PARITY) tests/parity --ignore=tests/parity/test_atari.py
-	OMP_NUM_THREADS=1 $(PARITY) -n auto --maxprocesses 8 tests/parity/test_atari.py
+	JAX_PLATFORMS=cpu $(PARITY) tests/parity --ignore-glob='*/test_atari*'
+	OMP_NUM_THREADS=1 $(PARITY) -n auto --maxprocesses 8 tests/parity/test_atari*.py
 
 # Other people's trainers, whose pins clash with the ordinary suite's. AgileRL's also clash with
 # BenchMARL's, so its own versions go in a folder that only its tests see.

@@ -216,6 +216,7 @@ def test_a_checkpoint_brings_its_options_and_plays_the_other_seats(play, tmp_pat
 GAMES = {game: (game, {}) for game in BUILT_IN} | {
     "continuous": ("simple_world_comm_v3", {"continuous_actions": True}),
     "uneven": ("smax_v0", {"map_name": "5m_vs_6m"}),
+    "atari": ("atari_v0", {"full_action_space": True}),
     "five players": ("hanabi_v5", {"players": 5}),
 }
 
@@ -232,7 +233,7 @@ def test_every_seat_of_a_built_in_game_has_keys_and_a_picture_of_its_own(
         assert len({str(each.action) for each in bindings}) >= 2
         match = Match(env, seat, lambda _: env.sample_actions(), 0)
         match.step(next(each.action for each in bindings if match.allows(each.action)))
-    assert game == "cartpole_v1" or (match.picture() != env.render()).any()
+    assert game in ("cartpole_v1", "atari_v0") or (match.picture() != env.render()).any()
     window.close()
 
 

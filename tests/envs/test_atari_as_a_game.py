@@ -75,6 +75,12 @@ def test_every_action_has_a_key():
 
 
 @pytest.mark.thorough
+def test_its_rules_pass_check_env():
+    spec = gpu_pz.spec("atari_v0", game="breakout", max_num_frames_per_episode=19, noop_max=3)
+    gpu_pz.testing.check_env(spec, steps=8, cuda=False, timeout=120)
+
+
+@pytest.mark.thorough
 def test_it_trains_and_is_scored_by_unclipped_points():
     from gpu_pz.train import train
 
@@ -94,6 +100,7 @@ def test_it_trains_and_is_scored_by_unclipped_points():
         ({"game": "brakeout"}, "Did you mean 'breakout'"),
         ({"game": None}, "Unknown Atari game None"),
         ({"game": "pitfall2"}, "processor of its own"),
+        ({"game": "klax"}, "klax cannot be played"),
         ({"game": "mine.bin"}, "named after its game"),
         ({"game": "nowhere/pong.bin"}, "There is no ROM at .*nowhere"),
         ({"mode": 7}, r"pong has no mode 7. Choose one of \[0, 1\]"),
@@ -118,12 +125,6 @@ def test_a_file_that_is_no_rom_is_refused(tmp_path):
     (tmp_path / "pong.bin").write_text("<html>")
     with pytest.raises(ValueError, match="is not a ROM of pong"):
         gpu_pz.spec("atari_v0", game=tmp_path / "pong.bin")
-
-
-def test_a_game_that_is_not_scored_is_refused(monkeypatch):
-    monkeypatch.setattr(scoring, "SCORED", scoring.SCORED - {"pong"})
-    with pytest.raises(ValueError, match="pong cannot be played"):
-        gpu_pz.spec("atari_v0")
 
 
 def test_without_ale_py_the_other_games_are_listed_and_the_extra_is_named():

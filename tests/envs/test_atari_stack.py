@@ -9,6 +9,7 @@ from ale_py.vector_env import AtariVectorEnv
 import gpu_pz
 from gpu_pz.envs._atari.games import GAMES
 from gpu_pz.envs._atari.stacking import Stack
+from tests.envs import atari_programs as programs
 from tests.originals.atari import original
 from tests.originals.atari_vector import assert_same_stacks
 
@@ -57,6 +58,29 @@ def test_a_step_that_is_cut_short_pools_the_same_stale_frames(frameskip, maxpool
 )
 def test_the_options_that_are_compiled_in_are_the_originals(game, options):
     assert assert_same_stacks(game, 300, max_num_frames_per_episode=800, **options) > 0
+
+
+@pytest.mark.parametrize("pause", [55, 110, 165])
+def test_frames_that_outlast_ale_pys_patience_are_pooled_as_it_shows_them(pause, tmp_path):
+    """Each frame has a new colour, and every 16th stops halfway for one to three more."""
+    op, counter = programs.op, programs.RESULTS[0]
+    spin = op("LDY", "IMMEDIATE", 0) + op("DEY") + op("BNE", "IMMEDIATE", -3)
+    wait = programs.repeat(pause, spin)
+    frame = op("INC", "ZERO_PAGE", counter) + op("LDA", "ZERO_PAGE", counter) + op("CLC")
+    frame += (
+        op("ADC", "ZERO_PAGE", counter)
+        + op("STA", "ZERO_PAGE", programs.COLUBK)
+        + programs.lines(120)
+    )
+    frame += op("AND", "IMMEDIATE", 30) + op("BNE", "IMMEDIATE", len(wait)) + wait
+    programs.rom(frame + programs.lines(139)).tofile(path := tmp_path / "seaquest.bin")
+    for frameskip in (4, 5):
+        env, ale = make(path, noop_max=0, use_fire_reset=False, frameskip=frameskip), original(path)
+        env.reset(seed=0)
+        for t in range(24):
+            screens = [(ale.act(NOOP), ale.getScreenGrayscale())[1] for _ in range(frameskip)]
+            expected = cv2.resize(np.maximum(*screens[-2:]), (84, 84), interpolation=cv2.INTER_AREA)
+            assert np.array_equal(step(env, NOOP).obs[0, 0, -1], expected), (frameskip, t)
 
 
 def resized_by_tables(screen, height, width):

@@ -162,7 +162,7 @@ def _known_game(name: Any) -> str:
         if game != name and game.replace("_", "") == plain:
             raise ValueError(f"Unknown Atari game {name!r}. Pass game={game!r}.")
     if one_of("Atari game", name, GAMES) not in scoring.SCORED:
-        raise ValueError(f"{name} cannot be played, since its score is not read from its RAM")
+        raise ValueError(f"{name} cannot be played, since its score is not in the console's RAM")
     return str(name)
 
 

@@ -113,22 +113,23 @@ Played play_frames(World& w, const Plan& plan, int first_painted) {
   Played played = {0, 0, w.last_input, 0, true};
   // On the screen that the next frame takes and on the other, how far unpainted frames reached.
   int unpainted = 0, unpainted_on_other = 0;
-  bool all_finished = !w.chips[FRAME_UNFINISHED];
   for (; played.frames < frames && !has_ended(w, plan); ++played.frames) {
     if (!(plan.sticky >> played.frames & 1)) played.last_input = plan.input;
-    if (plan.pools_two && played.frames == plan.frames - 1)
+    if (plan.pools_two && played.frames == plan.frames - 1) {
       played.last_but_one = set_frame_aside(w);
+    }
     const bool painting = played.frames >= first_painted;
     hold_paddle_back(w, played.last_input);
     run_frame(w, played.last_input, painting);
     played.reward += score_frame(w);
-    all_finished &= !w.chips[FRAME_UNFINISHED];
+    // The screens are not restored for a second try, so nothing more may be painted on this one.
+    if (first_painted && w.chips[FRAME_UNFINISHED]) return {};
     const int reached = w.chips[BEAM];
     unpainted = !painting ? max(unpainted, reached) : reached < unpainted ? unpainted : 0;
     swap(unpainted, unpainted_on_other);
   }
   const bool covered = played.frames < frames || (!unpainted && !unpainted_on_other);
-  played.screens_are_right = first_painted == 0 || (all_finished && covered);
+  played.screens_are_right = first_painted == 0 || covered;
   return played;
 }
 
@@ -147,7 +148,8 @@ void report(World& w, const Plan& plan, int reward) {
 bool step(World& w) {
   w.changed_rows.fill(0);
   const Plan plan = plan_step(w);
-  int first_painted = PAINTS_EVERY_FRAME ? 0 : max(plan.frames - 2, 0);
+  const bool paints_all = PAINTS_EVERY_FRAME || w.chips[FRAME_UNFINISHED];
+  int first_painted = paints_all ? 0 : max(plan.frames - 2, 0);
   if (first_painted) save_machine(w, w.before_step);
   Played played;
   for (;; first_painted = 0) {

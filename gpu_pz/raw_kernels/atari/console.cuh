@@ -141,7 +141,7 @@ CALLED void run_frame(World& w, u32 input, bool painting) {
   if (!w.chips[FRAME_UNFINISHED]) begin_frame(w, m);
   const Cpu cpu = run_processor(w, m, load_cpu(w));
   catch_up(w, m, m.tia_touched_at * CLOCKS_A_CYCLE);
-  if (w.chips[FRAME_UNFINISHED]) dim_remaining_rows(w, m);
+  if (painting && w.chips[FRAME_UNFINISHED]) dim_remaining_rows(w, m);
   if (m.cycle > 2 * FAR_TOO_MANY_LINES * CYCLES_A_LINE) {
     forget_lines(w, m, FAR_TOO_MANY_LINES);
   }
