@@ -70,6 +70,7 @@ wheel-check:
 	cd "$$work"; \
 	venv/bin/pip install --quiet $(if $(LOWEST),-c lowest.txt) dist/*.whl $(if $(CC_EXTRA),ziglang); \
 	venv/bin/gpu-pz check; \
+	venv/bin/gpu-pz list; \
 	venv/bin/gpu-pz new my_game; \
 	venv/bin/gpu-pz bench my_game.py
 

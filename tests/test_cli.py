@@ -30,6 +30,12 @@ def test_list_names_every_game(command):
     assert games["simple_tag_v4"]["options"]["num_adversaries"] == 3
 
 
+def test_check_says_why_atari_has_no_recorded_game(command):
+    code, _, error = command("check", "atari_v0")
+    assert code != 0
+    assert "needs a ROM" in error
+
+
 def test_bench_reports_each_game_at_each_size(command):
     arguments = ["bench", "cartpole_v1", "simple_tag_v4", "-n", "1", "-n", "8", "--seconds", "0.01"]
     assert command(*arguments)[1].count("simple_tag_v4") == 2
