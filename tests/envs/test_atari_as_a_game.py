@@ -61,6 +61,29 @@ def test_nonsense_in_a_snapshot_is_refused_or_harmless():
                     assert env.step(np.ones((1, 1), int)).done.all()
     assert refused <= {f"{name} in {field}" for name in CHIPS for field in ("chips", "kept_start")}
     assert {"SCREEN in chips", "BEAM in kept_start", "BANK in chips"} <= refused
+    assert "VSYNC_LONG_ENOUGH_AT in chips" in refused
+
+
+def test_a_changed_frameskip_keeps_to_the_options_limit():
+    """A step has one bit of a word for each frame, to say whether the action sticks."""
+    env = under_way(1)
+    with pytest.raises(ValueError, match=r"frameskip\[0, 0\] is 65.* from 1 to 64"):
+        env.params["frameskip"] = 65
+    env.params["frameskip"] = (64, 65)
+    before = env.state["counts"][0, 2]
+    assert env.step([[0]]).info["frame_number"].item() == before + 64
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("exact_resets", [False, True])
+def test_adventure_draws_a_layout_at_each_whole_reset(exact_resets):
+    options = {"game": "adventure", "mode": 2, "noop_max": 0, "exact_resets": exact_resets}
+    env = gpu_pz.make("atari_v0", 3, device="cpu", **options)
+    env.reset(seed=0)
+    first = env.state["ram"].copy()
+    assert len(np.unique(first, axis=0)) == 3
+    env.reset()
+    assert (env.state["ram"] != first).any(axis=1).tolist() == [exact_resets] * 3
 
 
 def test_a_snapshot_of_another_mode_is_refused():

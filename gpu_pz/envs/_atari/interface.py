@@ -43,10 +43,10 @@ class Interface:
         return self._count("episode_frame_number")
 
     def game_over(self, with_truncation: bool = True) -> bool:
-        return self._env.ending[0] or (with_truncation and self.game_truncated())
+        return self._env._ending[0] or (with_truncation and self.game_truncated())
 
     def game_truncated(self) -> bool:
-        return self._env.ending[1]
+        return self._env._ending[1]
 
     def getRAMSize(self) -> int:
         return self._batch.spec.state["ram"].size

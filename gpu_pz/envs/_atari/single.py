@@ -52,7 +52,7 @@ class AtariEnv(GymnasiumEnv):
         return bool(self.batch.options.get("continuous"))
 
     @property
-    def ending(self) -> tuple[bool, bool]:
+    def _ending(self) -> tuple[bool, bool]:
         """Whether the episode has terminated, and whether it has been truncated."""
         over = self.batch.started and bool(self._out.done.item())
         return over and self._out.terminated.item(), over and self._out.truncated.item()
@@ -95,7 +95,7 @@ class AtariEnv(GymnasiumEnv):
     def clone_state(self, include_rng: bool = False) -> State:
         generator = self.np_random.bit_generator.state if include_rng else None
         snapshot = {k: v for k, v in self.batch.snapshot().items() if not k.startswith("params.")}
-        return State(snapshot, self.ending, generator)
+        return State(snapshot, self._ending, generator)
 
     def restore_state(self, state: State) -> None:
         """The env keeps its own settings."""

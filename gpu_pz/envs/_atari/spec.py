@@ -112,7 +112,7 @@ def spec(
             "exact_resets": flag("exact_resets", exact_resets),
             "max_num_frames_per_episode": Param(most_frames or INT32_MAX, low=1),
             "repeat_action_probability": Param(sticky, 0, 1),
-            "frameskip": Param(frames, 1, _MOST_FRAMESKIP + 1),
+            "frameskip": Param(frames, 1, [_MOST_FRAMESKIP, _MOST_FRAMESKIP + 1]),
             "noop_max": Param(whole_number("noop_max", noop_max, 0, _MOST_NOOPS), 0, _MOST_NOOPS),
             "maxpool": stack.maxpool,
             "continuous_action_threshold": Param(threshold, 0, 1),

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from gpu_pz import Field, Values
 from gpu_pz.envs._atari.chips import CHIPS
+from gpu_pz.options import INT32_MAX
 
 # The places in `w.counts`, by their names in ale-py's infos.
 COUNTS = ("lives", "episode_frame_number", "frame_number")
@@ -24,7 +25,7 @@ BOOKKEEPING = {
 }
 
 _MOST_CYCLES, _BANK_SIZE = 2**28, 4096
-# Whatever is an index, a shift or a factor. The other places may hold anything.
+# Whatever is an index or a shift, or could overflow. The other places may hold anything.
 _RANGES = {
     **dict.fromkeys(("BUS", "TIMER_VALUE"), (0, 255)),
     **dict.fromkeys(("RESISTANCE", "SECOND_RESISTANCE"), (0, 1_000_000)),
@@ -33,6 +34,7 @@ _RANGES = {
     "TIMER_SHIFT": (0, 10),
     "BEAM": (0, 2**16),
     "CYCLE": (0, _MOST_CYCLES),
+    "VSYNC_LONG_ENOUGH_AT": (0, INT32_MAX),
 }
 
 
