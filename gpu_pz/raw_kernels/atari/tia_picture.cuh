@@ -89,7 +89,7 @@ void flip(Stroke& bytes, u32 where, u32 value) {
 }
 
 // Pixels before `black` are black.
-CALLED void paint(World& w, const Machine& m, int row, int from, int to, int black) {
+void paint(World& w, const Machine& m, int row, int from, int to, int black) {
   constexpr u32 WHOLE = ~0u >> (32 - STROKE);
   const auto colour = [&](int name) { return (w.tia[name] & 0xfeu) | w.tia[COLOUR_LOST]; };
   const u32 background = colour(COLUBK), playfield = colour(COLUPF) ^ background;
