@@ -19,7 +19,8 @@ from rich.table import Table
 
 import gpu_pz
 from gpu_pz._cli.arguments import AsJson, Device
-from gpu_pz.envs._atari.games import GAMES, INEXACT
+from gpu_pz.envs._atari.games import GAMES
+from gpu_pz.envs._atari.scoring import SCORED
 from gpu_pz.testing._timing import hardware
 
 HEADLINE = ["pong", "breakout", "space_invaders", "ms_pacman", "seaquest"]
@@ -83,7 +84,7 @@ def main(
 ) -> None:
     """Time random play of each game."""
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-threads:])
-    names = games or (sorted(GAMES.keys() - INEXACT.keys()) if every_game else HEADLINE)
+    names = games or (sorted(GAMES.keys() & SCORED) if every_game else HEADLINE)
     num_envs = num_envs or (4 if every_game else 16) * threads
     rounds = 4 if every_game else 20
     results = [measure(game, num_envs, threads, device, rounds, 25) for game in names]
