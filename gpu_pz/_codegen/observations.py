@@ -1,4 +1,4 @@
-"""Lays the teams' observation spaces out in one padded array, and takes its rows apart again."""
+"""Lays the teams' observation spaces out in one padded array."""
 
 import math
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from gpu_pz._choices import counts_of
 from gpu_pz._codegen.names import check_name
 from gpu_pz._codegen.spaces import padded_shape
 from gpu_pz._spec import Field, Team, supported_dtype
@@ -73,8 +74,8 @@ def _as_box(space: Any, what: str) -> spaces.Box:
     if isinstance(space, spaces.MultiBinary):
         return spaces.Box(0, 1, space.shape, dtype)
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
-        count = space.n if isinstance(space, spaces.Discrete) else space.nvec
-        return spaces.Box(np.array(space.start), np.array(space.start + (count - 1)), dtype=dtype)
+        last = space.start + (counts_of(space) - 1)
+        return spaces.Box(np.array(space.start), np.array(last), dtype=dtype)
     raise TypeError(f"{what} a Box, Discrete, MultiDiscrete or MultiBinary, not {space!r}")
 
 

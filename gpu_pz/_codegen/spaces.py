@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from gpu_pz._choices import counts_of
 from gpu_pz._spec import Field, Team
 
 # Float actions name a choice exactly only up to here.
@@ -87,12 +88,12 @@ def _choices(space: Any) -> NDArray[Any]:
             raise TypeError(f"A Box of actions must hold floats; for {space} use MultiDiscrete")
         return np.ones(space.low.size)
     if isinstance(space, spaces.MultiBinary):
-        return np.full(space.shape, 2).ravel()
+        return counts_of(space).ravel()
     if not isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
         raise TypeError(
             f"An action space must be Discrete, MultiDiscrete, MultiBinary or a Box, not {space!r}"
         )
-    choices = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
+    choices = counts_of(space).ravel()
     if np.any(space.start) or choices.max() > _MOST_CHOICES:
         raise ValueError(f"{space} must start at 0 and end by {_MOST_CHOICES:,}")
     return choices

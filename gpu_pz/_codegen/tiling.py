@@ -114,10 +114,10 @@ def choose_tiling(schema: Schema, threads: int = 128, lanes: int | None = None) 
         for name, field in spec.scratch.items()
         if name in in_place
     )
+    # The kernels index a whole tile's outputs with 32 bits.
+    widest = max(total_bytes([field]) for field in schema.outputs().values())
 
     def fits(count: int) -> bool:
-        # The kernels index a whole tile's outputs with 32 bits.
-        widest = max(total_bytes([field]) for field in schema.outputs().values())
         return (
             _MOST_LANES * widest <= INT32_MAX
             and tile_bytes(count) <= _TILE_BUDGET
@@ -167,7 +167,7 @@ def _asked_in_place(schema: Schema) -> set[str]:
 
 
 def _fields_in_place(schema: Schema) -> frozenset[str]:
-    """Those that the author names, and then the largest, until a tile has room."""
+    """Those that the author names, and those for which a tile has no room."""
     spec = schema.spec
     fields = {**spec.state, **spec.scratch}
     chosen = _asked_in_place(schema)

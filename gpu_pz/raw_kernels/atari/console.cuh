@@ -119,9 +119,10 @@ CALLED Cpu run_processor(World& w, Machine& m, const Cpu& before) {
   m.instructions_left = MOST_INSTRUCTIONS;
   if (!ON_GPU) {
     while (!RARELY(--m.instructions_left < 0)) execute(w, m, cpu);
+    return Cpu(cpu);
   }
   int line_end = m.cycle - cycle_in_line(m);
-  NOT_UNROLLED while (ON_GPU & (m.instructions_left > 0)) {
+  NOT_UNROLLED while (m.instructions_left > 0) {
     line_end += CYCLES_A_LINE;
     while (m.instructions_left > 0 && m.cycle < line_end) {
       --m.instructions_left;
