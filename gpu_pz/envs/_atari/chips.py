@@ -45,16 +45,11 @@ def constants(scheme: str, extra_ram: bool, height: int) -> dict[str, int]:
     }
 
 
-def state(extra_ram: bool, height: int) -> dict[str, Field]:
+def state(extra_ram: bool) -> dict[str, Field]:
     return {
         "ram": Field((128,), np.uint8, persistent=True),
         "extra_ram": Field((128 * extra_ram,), np.uint8, persistent=True),
         # Bytes would do, but a compiler must assume that a byte's store changes anything at all.
         "tia": Field((64,), np.uint16, high=255, persistent=True),
         "chips": Field((len(CHIPS),), np.int32, persistent=True),
-        "screens": Field((2, height, WIDTH // 8), np.int64, in_place=True, persistent=True),
     }
-
-
-def scratch() -> dict[str, Field]:
-    return {"shapes": Field((3, 6), np.int64), "changed_rows": Field((8,), np.uint32)}

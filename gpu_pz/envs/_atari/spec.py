@@ -11,10 +11,20 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from gpu_pz import Field, Param, Score, Spec, Team, Values
-from gpu_pz.envs._atari import chips, controls, orders, processor, roms, scoring, starts, states
+from gpu_pz import Field, Param, Score, Spec, Team
+from gpu_pz.envs._atari import (
+    chips,
+    controls,
+    orders,
+    processor,
+    roms,
+    scoring,
+    screens,
+    starts,
+    states,
+)
 from gpu_pz.envs._atari.games import GAMES, INEXACT, Game
-from gpu_pz.envs._atari.palettes import palette, picture
+from gpu_pz.envs._atari.palettes import palette
 from gpu_pz.envs._atari.stacking import Stack
 from gpu_pz.envs._rules import RULES
 from gpu_pz.options import INT32_MAX, flag, one_of, real_number, step_limit, whole_number
@@ -65,7 +75,7 @@ def spec(
     console = _console(name, setup, difficulty)
     key = zlib.crc32(f"{name} {mode} {console[chips.CONSOLE.index('DIFFICULTY')]}".encode())
     scheme, _, extra = setup.cartridge.partition("+")
-    machine = chips.state(bool(extra), setup.height)
+    machine = chips.state(bool(extra)) | screens.state(setup.height)
     machine["tally"] = Field((scoring.TALLY_SIZE,), np.int32, persistent=True)
     copied = (sum(field.size for field in machine.values() if not field.in_place),)
     screen = (setup.height, chips.WIDTH)
@@ -104,7 +114,7 @@ def spec(
             "life_lost": Field((), bool),
         },
         scratch={
-            **chips.scratch(),
+            **screens.scratch(),
             "before_step": Field(copied, np.int32, in_place=True),
             "adds_image": Field((), bool),
         },
@@ -136,7 +146,7 @@ def spec(
         serial=True,
         follow_up=is_stack,
         score=Score("score", info="points"),
-        draw=functools.partial(_draw, setup.is_pal),
+        draw=functools.partial(screens.draw, setup.is_pal),
         render_fps=max(60 // frames[0], 1),
         keys=None if continuous else controls.keys(actions),
         check_state=functools.partial(states.check, machine, scheme, key),
@@ -207,7 +217,3 @@ def _noise(extra_ram: bool) -> NDArray[np.uint8]:
     draws = np.random.RandomState(4753849).randint(2**32, size=129 + resets * each, dtype=np.uint32)
     draws[129::each] = 25 + draws[129::each] % 75
     return np.delete(draws, 128).astype(np.uint8)
-
-
-def _draw(is_pal: bool, values: Values) -> NDArray[np.uint8]:
-    return picture(values["screens"], values["chips"], palette(is_pal)[:, :3])

@@ -1,10 +1,8 @@
-// The whole console: its switches and controllers, power, and one frame at a time.
+// The whole console: power, and one frame at a time.
 
 #include "fetch.cuh"
+#include "panel.cuh"
 
-// A player's input is a joystick's directions as the port has them, and more bits for the rest.
-constexpr u32 DIRECTIONS = UP | DOWN | LEFT | RIGHT;
-constexpr int LEAST_RESISTANCE = 27450, RESISTANCE_A_FRAME = 23000;
 // A frame that has not ended by then is handed back as it is.
 constexpr int MOST_INSTRUCTIONS = 25000;
 
@@ -49,35 +47,12 @@ void reset_chips(World& w, int timer) {
   allow_lines(w, w.console[LAST_LINE]);
   w.chips[VSYNC_LONG_ENOUGH_AT] = NEVER;
   start_timer(w, 0, timer, 6);
-  w.chips[RESISTANCE] = w.chips[RESISTANCE + 1] =
-      (LEAST_RESISTANCE + w.console[MOST_RESISTANCE]) / 2;
+  centre_paddles(w);
   Machine m = {};
   m.bank = FIRST_BANK;
   Cpu cpu = {peek_in_page(w, m, RESET_VECTOR, 2), 0, 0, 0, 255};
   set_status(cpu, 0);
   store(w, cpu, m);
-}
-
-void turn_paddle(World& w, int paddle, u32 input) {
-  const int turn = input & LEFT ? RESISTANCE_A_FRAME : input & RIGHT ? -RESISTANCE_A_FRAME : 0;
-  const int turned = w.chips[RESISTANCE + paddle] + turn;
-  w.chips[RESISTANCE + paddle] = clamp(turned, LEAST_RESISTANCE, w.console[MOST_RESISTANCE]);
-}
-
-// Whatever is pressed pulls its line low.
-void press(World& w, u32 input) {
-  u32 pressed = 0;
-  if (has_paddles(w)) {
-    turn_paddle(w, 0, input);
-    pressed = input & FIRE ? 0x80 >> w.console[SWAPPED] : 0;
-  } else {
-    const int port = w.console[SWAPPED];
-    pressed = (input & DIRECTIONS) << (port ? 0 : 4);
-    w.chips[TRIGGERS] = input & FIRE ? 1 << port : 0;
-  }
-  const u32 switches = 0x3f | (input & NOVICE ? 0 : w.console[DIFFICULTY] << 6);
-  const u32 held = (input & GAME_RESET ? 1 : 0) | (input & GAME_SELECT ? 2 : 0);
-  w.chips[PORTS] = (w.chips[PORTS] & 0xff00) | (pressed ^ 255) | (switches ^ held) << 16;
 }
 
 // Keeps the count of cycles small. The position within the line stays as it is.

@@ -1,23 +1,11 @@
 // The TIA as the processor sees it. Sound is left out.
 
+#include "panel.cuh"
 #include "tia_picture.cuh"
 
 constexpr int NEVER = 0x7fffffff;
 
 int cycle_in_line(const Machine& m) { return u32(m.cycle) % CYCLES_A_LINE; }
-
-bool has_paddles(const World& w) { return w.console[MOST_RESISTANCE]; }
-
-// A paddle's input goes high once its capacitor has charged.
-bool paddle_charged(const World& w, const Machine& m, int input) {
-  if (!has_paddles(w) || w.tia[VBLANK] & GROUND_PADDLES) return false;
-  const int paddle = input ^ w.console[SWAPPED];
-  if (paddle > 1) return w.console[FOUR_PADDLES];
-  // 0.01904 cycles an ohm.
-  const int charged_at =
-      since(w.chips[GROUNDED_UNTIL], -(w.chips[RESISTANCE + paddle] * 119 / 6250));
-  return m.cycle > charged_at && charged_at >= w.chips[FRAME_START];
-}
 
 // The TIA drives only the top two bits. The beam must have caught up for a collision.
 u32 read_tia(const World& w, const Machine& m, u32 address) {
