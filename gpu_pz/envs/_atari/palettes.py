@@ -58,6 +58,12 @@ def palette(is_pal: bool) -> NDArray[np.uint8]:
     return table
 
 
+def colour_numbers(screens: NDArray[Any], chips: NDArray[Any]) -> NDArray[np.uint8]:
+    """One env's newest screen."""
+    newest: NDArray[Any] = screens[chips[CHIPS.index("SCREEN")]]
+    return newest.view(np.uint8)
+
+
 def picture(screens: NDArray[Any], chips: NDArray[Any], colours: NDArray[Any]) -> NDArray[Any]:
     """One env's newest screen, with each colour number looked up in `colours`."""
-    return colours.take(screens[chips[CHIPS.index("SCREEN")]].view(np.uint8), axis=0)
+    return colours.take(colour_numbers(screens, chips), axis=0)

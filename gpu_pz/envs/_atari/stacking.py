@@ -65,6 +65,14 @@ class Stack:
             "newest_image": Field((), np.uint8, 0, self.stack_num - 1, persistent=True),
         }
 
+    def scratch(self, in_use: bool) -> dict[str, Field]:
+        # The last row's sums run on past its end, with no weight.
+        size = (self.channels * self.constants()["ROW_TAPS"] + 1) * WIDTH
+        return {
+            "pooled_rows": Field((size * in_use,), np.uint8, in_place=True),
+            "earlier_screens": Field((2, self.rows * in_use, 20), np.uint32, in_place=True),
+        }
+
     def tables(self) -> dict[str, NDArray[Any]]:
         first_row, row_weights = _overlaps(self.rows, self.img_height)
         first_column, weights = _overlaps(WIDTH, self.img_width)

@@ -39,6 +39,12 @@ void pool_row(World& w, u32 sources, int row) {
          [&](int i) { pool_word(w, sources, i / WORDS_A_ROW, row, i % WORDS_A_ROW); });
 }
 
+// Keeps the newest screen from being painted over, and gives where it can be pooled from.
+u32 set_screen_aside(World& w) {
+  for (int row = 0; row < HEIGHT; ++row) pool_row(w, newest_screen(w), row);
+  return LAST_POOLED;
+}
+
 // Tells `follow_up` what to pool. Rows that did not change are right only if that is as it was.
 void choose_pooled(World& w, u32 sources) {
   if (sources != w.pooled_sources || sources & LAST_POOLED) w.changed_rows.fill(~0u);
