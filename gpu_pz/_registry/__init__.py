@@ -18,7 +18,9 @@ Factory = Callable[..., Spec]
 _factories: dict[str, Factory | str] = {
     "cartpole_v1": "gpu_pz.envs._cartpole.spec:spec",
     "collect_treasure_v1": "gpu_pz.envs._mpe.games.collect_treasure:v1",
+    "escape_room_v0": "gpu_pz.envs._madrona.escape_room:spec",
     "hanabi_v5": "gpu_pz.envs._hanabi.spec:spec",
+    "hide_and_seek_v0": "gpu_pz.envs._madrona.hide_and_seek:spec",
     "overcooked_v0": "gpu_pz.envs._overcooked.spec:spec",
     "simple_v3": "gpu_pz.envs._mpe.games.simple:v3",
     "simple_adversary_v3": "gpu_pz.envs._mpe.games.simple_adversary:v3",

@@ -1,0 +1,1 @@
+"""Madrona's 3D games."""

@@ -1,0 +1,107 @@
+// Visits the links in a fixed order, again and again, until their impulses agree.
+//
+// Links of one rank share no body that can move, so threads take them at once and get the bits
+// that one thread would. A link is visited again only if one of its bodies has been stirred since.
+
+#pragma once
+
+#include "joints.cuh"
+
+namespace physics {
+
+constexpr int MOST_PASSES = 10;
+// A visit stirs its bodies if it changes a speed by more than this, and its impulse by this share.
+constexpr float STIRRING_SPEED = 0.001f, STIRRING_SHARE = 0.01f;
+constexpr int NOT_STIRRED = -2 * MOST_CONTACTS;
+
+// A link's rank is the first after those of its bodies' earlier links. `w.physics_order` has the
+// links by rank, and `w.physics_rank_end` says where each rank ends.
+GPZ_PHYSICS_STAGE void rank_links(World& w) {
+  auto next_rank = w.physics_stirred_at;  // Not needed as such until the end.
+  auto end = w.physics_rank_end;
+  next_rank.fill(0);
+  const int links = w.physics_counts[LINKS];
+  int ranks = 0;
+  NOT_UNROLLED for (int i = 0; i < links; ++i) {
+    Link& link = link_at(w, i);
+    if (!link.holds()) continue;
+    const int b = can_move(w, link.b) ? link.b : link.a;
+    const int rank = max(next_rank[link.a], next_rank[b]);
+    link.rank = short(rank);
+    next_rank[link.a] = next_rank[b] = rank + 1;
+    if (rank == ranks) end[ranks++] = 0;
+    ++end[rank];
+  }
+  int placed = 0;
+  NOT_UNROLLED for (int rank = 0; rank < ranks; ++rank) {
+    const int size = end[rank];
+    end[rank] = u16(placed);
+    placed += size;
+  }
+  NOT_UNROLLED for (int i = 0; i < links; ++i) {
+    const Link& link = link_at(w, i);
+    if (link.holds()) w.physics_order[end[link.rank]++] = u16(i);
+  }
+  w.physics_stirred_at.fill(NOT_STIRRED);
+  w.physics_counts[RANKS] = ranks;
+  w.physics_counts[STIRS] = 0;
+}
+
+inline int rank_start(const World& w, int rank) { return rank ? w.physics_rank_end[rank - 1] : 0; }
+
+// Calls f(link) for those at a stretch of the order.
+template <class F>
+void each_link(World& w, int first, int end, F f) {
+  w.each(end - first, [&](int i) { f(link_at(w, w.physics_order[first + i])); });
+}
+
+GPZ_PHYSICS_STAGE void visit(World& w, Link& link, Motion motion, int tick) {
+  Pair pair = pair_of(w, link, motion);
+  const Effort effort =
+      link.joint == NO_JOINT ? solve_contact(pair, link, motion) : solve_joint(pair, link.weld);
+  link.is_due = false;
+  set_motion(w, link.a, motion, pair.a.velocity, pair.a.spin);
+  if (pair.both_move) set_motion(w, link.b, motion, pair.b.velocity, pair.b.spin);
+  const float excess = effort.change - STIRRING_SHARE * effort.total;
+  if (excess * (pair.a.inverse_mass + pair.b.inverse_mass) <= STIRRING_SPEED) return;
+  w.physics_stirred_at[link.a] = tick;
+  if (pair.both_move) w.physics_stirred_at[link.b] = tick;
+  atomic_add(w.physics_counts[STIRS], 1);
+}
+
+inline bool is_stirred(const World& w, const Link& link, int since) {
+  return w.physics_stirred_at[link.a] >= since ||
+         (can_move(w, link.b) && w.physics_stirred_at[link.b] >= since);
+}
+
+// Every link is due a visit for the true motion, and only those that overlap or drift for the
+// nudge.
+GPZ_PHYSICS_STAGE void prepare_link(World& w, Link& link, Motion motion, float time) {
+  const bool is_contact = link.joint == NO_JOINT;
+  if (motion == TRUE_MOTION) {
+    is_contact ? prepare_contact(w, link, time) : prepare_joint(w, link);
+    link.is_due = true;
+  } else {
+    link.is_due = is_contact ? aim_nudge(pair_of(w, link, TRUE_MOTION), link, time)
+                             : aim_nudge(w, link, time);
+  }
+  if (link.is_due) atomic_add(w.physics_counts[STIRS], 1);
+}
+
+// A tick is one rank of one pass. The nudge's start after a pause, so that no stir carries over.
+inline void solve(World& w, Motion motion, float time) {
+  const int ranks = w.physics_counts[RANKS];
+  int stirs = w.physics_counts[STIRS];
+  each_link(w, 0, rank_start(w, ranks), [&](Link& link) { prepare_link(w, link, motion, time); });
+  for (int pass = 0; pass < MOST_PASSES && w.physics_counts[STIRS] > stirs; ++pass) {
+    stirs = w.physics_counts[STIRS];
+    NOT_UNROLLED for (int rank = 0; rank < ranks; ++rank) {
+      const int tick = (motion * (MOST_PASSES + 1) + pass) * ranks + rank;
+      each_link(w, rank_start(w, rank), rank_start(w, rank + 1), [&](Link& link) {
+        if (link.is_due || is_stirred(w, link, tick - ranks)) visit(w, link, motion, tick);
+      });
+    }
+  }
+}
+
+}  // namespace physics
