@@ -3,7 +3,7 @@
 import importlib as _importlib
 from types import ModuleType as _ModuleType
 
-from gpu_pz import options, testing
+from gpu_pz import options, rigid_bodies, testing
 from gpu_pz._attribute import Attribute
 from gpu_pz._backends.devices import on_device
 from gpu_pz._env import Env
@@ -40,6 +40,7 @@ __all__ = [
     "record_episode",
     "register",
     "resolve_device",
+    "rigid_bodies",
     "spec",
     "testing",
     "to_numpy",

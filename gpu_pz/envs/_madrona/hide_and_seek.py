@@ -63,6 +63,7 @@ def spec(num_hiders: int = 3, num_seekers: int = 2, blank_unseen: bool = True) -
         state={
             **bodies.state,
             "locked_by": Field((BOXES + RAMPS,), np.uint8, high=2),
+            "sightings": Field((num_seekers, num_hiders), bool),
             "agent_velocity": Field((agents, 3), in_place=True),
         },
         scratch={
@@ -71,7 +72,6 @@ def spec(num_hiders: int = 3, num_seekers: int = 2, blank_unseen: bool = True) -
             "taken": Field((WALLS + BOXES + RAMPS, 4), in_place=True),
             **dict.fromkeys(("num_segments", "num_taken"), Field((), np.int32)),
             "in_reach": Field((agents,), np.int8),
-            "sightings": Field((num_seekers, num_hiders), bool),
             "seen": Field((agents, _TARGETS), bool, in_place=True),
             "lidar": Field((agents, lidar.RAYS), in_place=True),
         },
