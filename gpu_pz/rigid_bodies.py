@@ -36,13 +36,13 @@ class Bodies:
             "JOINTS": joints,
             "MOST_CONTACTS": contacts,
         }
-        self.state: dict[str, Field] = _state(moving, count, max(joints, 1))
+        self.state: dict[str, Field] = _state(moving, count, max(joints, 1), min(contacts, 3 * moving))
         self.scratch: dict[str, Field] = _scratch(moving, count, contacts)
 
 
 # What the solver reads at each visit stays on chip. The rest is in place, so that a GPU block has
 # room for more worlds.
-def _state(moving: int, count: int, joints: int) -> dict[str, Field]:
+def _state(moving: int, count: int, joints: int, remembered: int) -> dict[str, Field]:
     return {
         "body_shape": Field((count,), np.uint8, high=_LAST_SHAPE),
         "body_size": Field((count, 3), low=0, in_place=True),
@@ -60,6 +60,9 @@ def _state(moving: int, count: int, joints: int) -> dict[str, Field]:
         "joint_bodies": Field((joints, 2), np.uint8, high=count - 1),
         "joint_offset": Field((joints, 3), in_place=True),
         "joint_turn": Field((joints, 4), in_place=True),
+        "contacts_remembered": Field((), np.int32, 0, remembered),
+        "contact_keys": Field((remembered,), np.int32, in_place=True),
+        "contact_impulses": Field((remembered, 8), in_place=True),
     }
 
 

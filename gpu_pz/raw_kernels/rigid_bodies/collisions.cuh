@@ -13,6 +13,8 @@ namespace physics {
 constexpr float RIM = 0.01f;
 // One point rocks where four would not, so edges must beat faces by this much.
 constexpr float EDGE_HANDICAP = 0.005f;
+// Two faces that lie flat must not take turns, or the points would change their order.
+constexpr float FACE_HANDICAP = 0.001f;
 
 inline void add_point(Link& link, Vec3 at, float gap, float radius = 0.0f) {
   ContactPoint& point = link.contact.points[link.points++];
@@ -58,7 +60,7 @@ inline Separation widest_gap(const Hull& a, const Hull& b, Vec3 apart, float mar
     consider(b.normal(k, apart), 0, NONE, 0.0f);
   }
   for (int k = 0; k < a.directions() && best.gap < margin; ++k) {
-    consider(-a.normal(k, -apart), NONE, 0, 0.0f);
+    consider(-a.normal(k, -apart), NONE, 0, best.edge_b == NONE ? FACE_HANDICAP : 0.0f);
   }
   // Two boxes that stand alike have no axes but their faces'.
   if (!a.is_wedge && !b.is_wedge && abs(dot(a.axes.z, b.axes.z)) > 0.999999f) return best;

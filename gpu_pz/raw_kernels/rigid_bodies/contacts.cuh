@@ -123,10 +123,7 @@ inline bool aim_nudge(const Pair& pair, Link& link, float time) {
   return overlaps;
 }
 
-// What a visit to a link has done, as impulses.
-struct Effort {
-  float change, total;
-};
+inline float largest_part(Vec3 v) { return max(abs(v.x), max(abs(v.y), abs(v.z))); }
 
 inline float resist_sliding(Pair& pair, Contact& contact, float limit) {
   const Vec3 velocity = pair.velocity_at(contact.centre);
@@ -137,7 +134,7 @@ inline float resist_sliding(Pair& pair, Contact& contact, float limit) {
   const Vec3 change = impulse - contact.slide_impulse;
   contact.slide_impulse = impulse;
   pair.push(contact.centre, change);
-  return max(abs(change.x), max(abs(change.y), abs(change.z)));
+  return largest_part(change);
 }
 
 inline void resist_twisting(Pair& pair, Contact& contact, float limit) {
@@ -147,11 +144,11 @@ inline void resist_twisting(Pair& pair, Contact& contact, float limit) {
   contact.twist_impulse = impulse;
 }
 
-inline Effort solve_contact(Pair& pair, Link& link, Motion motion) {
+// Gives the largest change of an impulse.
+inline float solve_contact(Pair& pair, Link& link, Motion motion) {
   Contact& contact = link.contact;
   const Vec3 normal = contact.normal;
-  Effort effort{};
-  float leverage = 0.0f;
+  float largest = 0.0f, total = 0.0f, leverage = 0.0f;
   NOT_UNROLLED for (int k = 0; k < link.points; ++k) {
     ContactPoint& point = contact.points[k];
     const float lack = point.least_speed - dot(normal, pair.velocity_at(point.at));
@@ -159,13 +156,13 @@ inline Effort solve_contact(Pair& pair, Link& link, Motion motion) {
     const float change = impulse - point.impulse;
     point.impulse = impulse;
     pair.push(point.at, normal * change);
-    effort = {max(effort.change, abs(change)), effort.total + impulse};
+    largest = max(largest, abs(change));
+    total += impulse;
     leverage += impulse * point.radius;
   }
-  if (motion == NUDGE) return effort;
+  if (motion == NUDGE) return largest;
   resist_twisting(pair, contact, contact.friction * leverage);
-  const float slide_change = resist_sliding(pair, contact, contact.friction * effort.total);
-  return {max(effort.change, slide_change), effort.total};
+  return max(largest, resist_sliding(pair, contact, contact.friction * total));
 }
 
 }  // namespace physics

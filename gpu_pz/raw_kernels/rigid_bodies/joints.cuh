@@ -82,7 +82,8 @@ inline bool aim_nudge(const World& w, Link& link, float time) {
   return max(length_squared(shift), length_squared(angle)) > JOINT_SLACK * JOINT_SLACK;
 }
 
-inline Effort solve_joint(Pair& pair, const Weld& weld) {
+// Gives the largest impulse.
+inline float solve_joint(Pair& pair, const Weld& weld) {
   const auto match_spins = [&] {
     const Vec3 impulse = weld.turn_mass * (pair.b.spin - pair.a.spin - weld.spin);
     pair.turn(impulse);
@@ -92,7 +93,7 @@ inline Effort solve_joint(Pair& pair, const Weld& weld) {
   const Vec3 impulse = weld.slide_mass * -(pair.velocity_at(anchor) + weld.velocity);
   pair.push(anchor, impulse);
   match_spins();
-  return {sqrt(max(length_squared(impulse), length_squared(turn))), 0.0f};
+  return max(largest_part(impulse), largest_part(turn));
 }
 
 }  // namespace physics

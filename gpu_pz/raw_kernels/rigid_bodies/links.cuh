@@ -46,7 +46,7 @@ struct Link {
   short points;
   // Links of one rank share no body that can move.
   short rank;
-  bool is_due;
+  bool has_recalled, is_due;
   union {
     Contact contact;
     Weld weld;

@@ -6,12 +6,13 @@
 #pragma once
 
 #include "joints.cuh"
+#include "memory.cuh"
 
 namespace physics {
 
 constexpr int MOST_PASSES = 10;
-// A visit stirs its bodies if it changes a speed by more than this, and its impulse by this share.
-constexpr float STIRRING_SPEED = 0.001f, STIRRING_SHARE = 0.01f;
+// A visit stirs its bodies if it changes a speed by more than this, and this share of their own.
+constexpr float STIRRING_SPEED = 0.0001f, STIRRING_SHARE = 0.002f;
 constexpr int NOT_STIRRED = -2 * MOST_CONTACTS;
 
 // A link's rank is the first after those of its bodies' earlier links. `w.physics_order` has the
@@ -49,21 +50,26 @@ GPZ_PHYSICS_STAGE void rank_links(World& w) {
 
 inline int rank_start(const World& w, int rank) { return rank ? w.physics_rank_end[rank - 1] : 0; }
 
-// Calls f(link) for those at a stretch of the order.
+// Calls f(link, place) for those at a stretch of the order.
 template <class F>
 void each_link(World& w, int first, int end, F f) {
-  w.each(end - first, [&](int i) { f(link_at(w, w.physics_order[first + i])); });
+  w.each(end - first, [&](int i) { f(link_at(w, w.physics_order[first + i]), first + i); });
+}
+
+inline void keep_motion(World& w, const Link& link, Motion motion, const Pair& pair) {
+  set_motion(w, link.a, motion, pair.a.velocity, pair.a.spin);
+  if (pair.both_move) set_motion(w, link.b, motion, pair.b.velocity, pair.b.spin);
 }
 
 GPZ_PHYSICS_STAGE void visit(World& w, Link& link, Motion motion, int tick) {
   Pair pair = pair_of(w, link, motion);
-  const Effort effort =
+  const float change =
       link.joint == NO_JOINT ? solve_contact(pair, link, motion) : solve_joint(pair, link.weld);
   link.is_due = false;
-  set_motion(w, link.a, motion, pair.a.velocity, pair.a.spin);
-  if (pair.both_move) set_motion(w, link.b, motion, pair.b.velocity, pair.b.spin);
-  const float excess = effort.change - STIRRING_SHARE * effort.total;
-  if (excess * (pair.a.inverse_mass + pair.b.inverse_mass) <= STIRRING_SPEED) return;
+  keep_motion(w, link, motion, pair);
+  const float speed = max(largest_part(pair.a.velocity), largest_part(pair.b.velocity));
+  const float speed_change = change * (pair.a.inverse_mass + pair.b.inverse_mass);
+  if (speed_change <= STIRRING_SPEED + STIRRING_SHARE * speed) return;
   w.physics_stirred_at[link.a] = tick;
   if (pair.both_move) w.physics_stirred_at[link.b] = tick;
   atomic_add(w.physics_counts[STIRS], 1);
@@ -74,33 +80,57 @@ inline bool is_stirred(const World& w, const Link& link, int since) {
          (can_move(w, link.b) && w.physics_stirred_at[link.b] >= since);
 }
 
-// Every link is due a visit for the true motion, and only those that overlap or drift for the
-// nudge.
-GPZ_PHYSICS_STAGE void prepare_link(World& w, Link& link, Motion motion, float time) {
+GPZ_PHYSICS_STAGE void prepare_link(World& w, Link& link, float time) {
   const bool is_contact = link.joint == NO_JOINT;
-  if (motion == TRUE_MOTION) {
-    is_contact ? prepare_contact(w, link, time) : prepare_joint(w, link);
-    link.is_due = true;
-  } else {
-    link.is_due = is_contact ? aim_nudge(pair_of(w, link, TRUE_MOTION), link, time)
-                             : aim_nudge(w, link, time);
+  is_contact ? prepare_contact(w, link, time) : prepare_joint(w, link);
+  link.has_recalled = is_contact && recall(w, link);
+  link.is_due = true;
+}
+
+GPZ_PHYSICS_STAGE void start_from_recalled(World& w, const Link& link) {
+  Pair pair = pair_of(w, link, TRUE_MOTION);
+  apply_recalled(pair, link);
+  keep_motion(w, link, TRUE_MOTION, pair);
+}
+
+// Says whether there is anything to solve.
+inline bool prepare_true_motion(World& w, int ranks, float time) {
+  each_link(w, 0, rank_start(w, ranks), [&](Link& link, int) { prepare_link(w, link, time); });
+  NOT_UNROLLED for (int rank = 0; rank < ranks; ++rank) {
+    each_link(w, rank_start(w, rank), rank_start(w, rank + 1), [&](Link& link, int) {
+      if (link.has_recalled) start_from_recalled(w, link);
+    });
   }
+  return ranks > 0;
+}
+
+GPZ_PHYSICS_STAGE void turn_to_nudge(World& w, Link& link, int place, int links, float time) {
+  remember(w, link, place, links);
+  link.is_due = link.joint == NO_JOINT ? aim_nudge(pair_of(w, link, TRUE_MOTION), link, time)
+                                       : aim_nudge(w, link, time);
   if (link.is_due) atomic_add(w.physics_counts[STIRS], 1);
+}
+
+inline bool prepare_nudge(World& w, int ranks, float time) {
+  const int links = rank_start(w, ranks), stirs = w.physics_counts[STIRS];
+  each_link(w, 0, links, [&](Link& link, int at) { turn_to_nudge(w, link, at, links, time); });
+  return w.physics_counts[STIRS] > stirs;
 }
 
 // A tick is one rank of one pass. The nudge's start after a pause, so that no stir carries over.
 inline void solve(World& w, Motion motion, float time) {
   const int ranks = w.physics_counts[RANKS];
-  int stirs = w.physics_counts[STIRS];
-  each_link(w, 0, rank_start(w, ranks), [&](Link& link) { prepare_link(w, link, motion, time); });
-  for (int pass = 0; pass < MOST_PASSES && w.physics_counts[STIRS] > stirs; ++pass) {
-    stirs = w.physics_counts[STIRS];
+  bool unsettled =
+      motion == TRUE_MOTION ? prepare_true_motion(w, ranks, time) : prepare_nudge(w, ranks, time);
+  for (int pass = 0; pass < MOST_PASSES && unsettled; ++pass) {
+    const int stirs = w.physics_counts[STIRS];
     NOT_UNROLLED for (int rank = 0; rank < ranks; ++rank) {
       const int tick = (motion * (MOST_PASSES + 1) + pass) * ranks + rank;
-      each_link(w, rank_start(w, rank), rank_start(w, rank + 1), [&](Link& link) {
+      each_link(w, rank_start(w, rank), rank_start(w, rank + 1), [&](Link& link, int) {
         if (link.is_due || is_stirred(w, link, tick - ranks)) visit(w, link, motion, tick);
       });
     }
+    unsettled = w.physics_counts[STIRS] > stirs;
   }
 }
 
