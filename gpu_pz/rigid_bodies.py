@@ -36,7 +36,9 @@ class Bodies:
             "JOINTS": joints,
             "MOST_CONTACTS": contacts,
         }
-        self.state: dict[str, Field] = _state(moving, count, max(joints, 1), min(contacts, 3 * moving))
+        self.state: dict[str, Field] = _state(
+            moving, count, max(joints, 1), min(contacts, 3 * moving)
+        )
         self.scratch: dict[str, Field] = _scratch(moving, count, contacts)
 
 
@@ -54,6 +56,7 @@ def _state(moving: int, count: int, joints: int, remembered: int) -> dict[str, F
         "body_spin": Field((moving, 3), in_place=True),
         "body_mass": Field((moving,), low=0, in_place=True),
         "body_inertia": Field((moving, 4), in_place=True),
+        "body_damping": Field((moving,), low=0, in_place=True),
         "body_upright": Field((moving,), bool),
         "body_locked": Field((moving,), bool),
         "body_still_for": Field((moving,), low=0),

@@ -8,9 +8,10 @@ Vec3 given_vector(const World& w, int body, int column) {
 
 void lay_out(World& w, int body) {
   const auto row = w.given[body];
-  set_body(w, body,
-           {Shape(int(row[0])), given_vector(w, body, 1), given_vector(w, body, 4),
-            Quat{row[7], row[8], row[9], row[10]}, row[11], row[12], row[13], row[14] > 0, row[15]});
+  set_body(
+      w, body,
+      {Shape(int(row[0])), given_vector(w, body, 1), given_vector(w, body, 4),
+       Quat{row[7], row[8], row[9], row[10]}, row[11], row[12], row[13], row[14] > 0, row[15]});
   if (body >= MOVING_BODIES) return;
   assign(w.body_velocity[body], given_vector(w, body, 16));
   assign(w.body_spin[body], given_vector(w, body, 19));

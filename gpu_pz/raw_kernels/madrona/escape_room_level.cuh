@@ -9,9 +9,10 @@ constexpr float THICKNESS = 1.0f, BORDER_HEIGHT = 5.0f, WALL_HEIGHT = 4.375f;
 constexpr float DOORWAY = WIDTH / 3, DOOR_WIDTH = 0.8f * DOORWAY;
 constexpr float BUTTON_SIDE = 1.3f, BUTTON_HEIGHT = 0.25f;
 constexpr float CUBE_SIDE = 3.0f, CUBE_MASS = 1.0f / 0.075f;
-// A pair's friction is the root of their product. These give the original's strides and drags.
-constexpr float AGENT_FRICTION = 0.005f, CUBE_FRICTION = 0.5f, WALL_FRICTION = 0.5f;
-constexpr float FLOOR_FRICTION = 2.0f;
+// The original's cubes are hard to get going and yet easy to nudge, which friction alone cannot
+// give. These match its strides, its drags, and how often agents shove through the second doorway.
+constexpr float AGENT_FRICTION = 0.01f, CUBE_FRICTION = 0.05f, WALL_FRICTION = 0.1f;
+constexpr float FLOOR_FRICTION = 1.0f, CUBE_DAMPING = 4.9f;
 
 // The bodies, after the agents.
 constexpr int FIRST_CUBE = NUM_AGENTS, FIRST_DOOR = MOVING_BODIES, FIRST_WALL = FIRST_DOOR + ROOMS;
@@ -35,6 +36,7 @@ Body cube_at(float x, float y) {
   cube.mass = CUBE_MASS;
   cube.inertia_scale = 4.0f / (CUBE_SIDE * CUBE_SIDE);
   cube.friction = CUBE_FRICTION;
+  cube.damping = CUBE_DAMPING;
   cube.restitution = RESTITUTION;
   return cube;
 }

@@ -21,6 +21,8 @@ struct Body {
   bool upright = false;
   // Its inertia over that of a solid of its shape.
   float inertia_scale = 1.0f;
+  // The rate, in a second, at which its velocity dies away.
+  float damping = 0.0f;
 };
 
 // The CPU calls the long stages, of which `w.each` would otherwise compile nine copies. On the GPU
@@ -84,6 +86,7 @@ inline void set_body(World& w, int body, const Body& given) {
   assert(can_be_simulated || given.shape == NO_SHAPE);  // A box or wedge, with a size and a mass.
   physics::set_mass(w, body, given);
   physics::stop(w, body);
+  w.body_damping[body] = given.damping;
   w.body_upright[body] = given.upright;
   w.body_locked[body] = false;
   w.body_still_for[body] = 0.0f;

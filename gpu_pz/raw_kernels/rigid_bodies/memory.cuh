@@ -1,6 +1,6 @@
 // A contact starts from the impulses that it ended the last substep with. Without that guess, a
-// stack would need far more passes than it gets, and would creep. Those that find no room start from
-// nothing.
+// stack would need far more passes than it gets, and would creep. Those that find no room start
+// from nothing.
 
 #pragma once
 

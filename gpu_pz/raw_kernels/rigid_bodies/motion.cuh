@@ -79,7 +79,9 @@ inline float accelerate(World& w, int body, float time, Vec3 gravity) {
   const Symmetric m = inverse_inertia_in_world(w, body);
   w.physics_inverse_mass[body] = {inverse_mass, m.xx, m.yy, m.zz, m.yz, m.xz, m.xy};
   const Vec3 force = vec3(w.physics_load[body][0]), torque = vec3(w.physics_load[body][1]);
-  const Vec3 velocity = vec3(w.body_velocity[body]) + (gravity + force * inverse_mass) * time;
+  const float kept = 1.0f / (1.0f + w.body_damping[body] * time);
+  const Vec3 velocity =
+      vec3(w.body_velocity[body]) * kept + (gravity + force * inverse_mass) * time;
   Vec3 spin = vec3(w.body_spin[body]) + m * torque * time;
   if (w.body_upright[body]) spin.x = spin.y = 0.0f;
   set_motion(w, body, TRUE_MOTION, velocity, spin);
