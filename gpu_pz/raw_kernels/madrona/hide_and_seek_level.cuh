@@ -35,7 +35,7 @@ Body solid(Shape shape, Vec3 size, Vec3 position, float friction) {
 Body wall_along(Segment s) {
   const auto scaled = [](float unit) { return (2.0f * unit - 1.0f) * ARENA; };
   const float along = scaled((s.low + s.high) / 2), across = scaled(s.across);
-  const float length = abs(s.length()) * 2.0f * ARENA;
+  const float length = s.length() * 2.0f * ARENA;
   return solid(BOX,
                {s.axis ? WALL_THICKNESS : length, s.axis ? length : WALL_THICKNESS, WALL_HEIGHT},
                {s.axis ? across : along, s.axis ? along : across, WALL_HEIGHT / 2}, WALL_FRICTION);

@@ -32,10 +32,12 @@ void prepare(World& w) {
       });
 }
 
-// The observer's yaw less the body's, from -PI to PI.
+// The observer's yaw less the body's, from -PI to PI. For a tilted body it is the original's: the
+// yaw of undoing the body's turn, and then making the observer's.
 float yaw_between(const World& w, Heading heading, int body) {
-  const Vec2 right = heading.to_own(rotate(quat(w.body_orientation[body]), {1, 0, 0}));
-  return atan2(-right.y, right.x);
+  const Vec3 undone = rotate(conjugate(quat(w.body_orientation[body])), {1, 0, 0});
+  const Vec3 turned = heading.to_world(undone.x, undone.y);
+  return atan2(turned.y, turned.x);
 }
 
 void describe(const World& w, int agent, int target, int body, Obs obs) {

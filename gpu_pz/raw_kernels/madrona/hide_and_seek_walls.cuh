@@ -16,8 +16,9 @@ Segment segment_at(const World& w, int i) {
   return {int(row[0]), row[1], row[2], row[3]};
 }
 
+// The ends come reversed where a gap overhangs a very short wall.
 void set_segment(World& w, int i, Segment s) {
-  w.segments[i] = {float(s.axis), s.across, s.low, s.high};
+  w.segments[i] = {float(s.axis), s.across, min(s.low, s.high), max(s.low, s.high)};
 }
 
 void add_segment(World& w, Segment s) { set_segment(w, w.num_segments++, s); }
@@ -63,13 +64,15 @@ bool can_bridge(const World& w, Segment a, Segment b) {
   return true;
 }
 
-void bridge(World& w, int first, int second) {
+void bridge(World& w, int one, int other) {
+  const bool in_order = segment_at(w, one).across < segment_at(w, other).across;
+  const int first = in_order ? one : other, second = in_order ? other : one;
   const Segment a = segment_at(w, first), b = segment_at(w, second);
   const float low = max(a.low, b.low), high = min(a.high, b.high);
   const float at = low + w.uniform(0.4f, 0.6f) * (high - low);
   cut(w, first, at, at);
   cut(w, second, at, at);
-  add_segment(w, {1 - a.axis, at, min(a.across, b.across), max(a.across, b.across)});
+  add_segment(w, {1 - a.axis, at, a.across, b.across});
   open_gap(w, w.num_segments - 1, 0.1f);
 }
 
@@ -77,11 +80,12 @@ void split_a_room(World& w) {
   constexpr int PICKS = 6;
   NOT_UNROLLED for (int pick = 0; pick < PICKS; ++pick) {
     const int axis = w.integer(2), count = count_along(w, axis);
-    const int first = nth_along(w, axis, w.integer(count));
-    const int start = w.integer(count);
-    NOT_UNROLLED for (int k = 0; k < count; ++k) {
-      const int second = nth_along(w, axis, (start + k) % count);
-      if (second != first && can_bridge(w, segment_at(w, first), segment_at(w, second))) {
+    const int picked = w.integer(count), first = nth_along(w, axis, picked);
+    const int start = picked + 1 + w.integer(count - 1);
+    // As in the original, stepping over the picked one uses up a try, so a partner can be missed.
+    NOT_UNROLLED for (int n = start; n < start + count - 1; ++n) {
+      const int second = nth_along(w, axis, (n + (n % count == picked)) % count);
+      if (can_bridge(w, segment_at(w, first), segment_at(w, second))) {
         return bridge(w, first, second);
       }
     }
@@ -95,8 +99,9 @@ void open_a_wall(World& w) {
 
 void draw_segments(World& w) {
   w.num_segments = 0;
-  NOT_UNROLLED for (int side = 0; side < 4; ++side)
-      add_segment(w, {side / 2, float(side % 2), 0, 1});
+  NOT_UNROLLED for (int side = 0; side < 4; ++side) {
+    add_segment(w, {side / 2, float(side % 2), 0, 1});
+  }
   int splits = 1 + w.integer(5);
   int openings = 4 + w.integer(3);
   while (splits + openings > 0) {
