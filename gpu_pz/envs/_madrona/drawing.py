@@ -23,7 +23,9 @@ from gpu_pz.envs._madrona.view import Camera
 
 _BOX_COLOR = (240, 202, 104)
 
-ROOMS_CAMERA = Camera((marks.WIDTH, 400), (0.9, 19.8, 1), yaw=76, pitch=56, distance=90, scale=12.8)
+_ROOMS_CAMERA = Camera(
+    (marks.WIDTH, 400), (0.9, 19.8, 1), yaw=76, pitch=56, distance=90, scale=12.8
+)
 _ROOMS_FLOOR = (-10, 0, 10, 43)
 _ESCAPERS = {0: Palette.BLUE, 1: Palette.TEAL}
 _BUTTON_SIZE = (1.3, 1.3, 0.25)
@@ -37,12 +39,15 @@ _ROOMS_LEGEND = (
     ("door", Palette.PURPLE),
 )
 
-ARENA_CAMERA = Camera((marks.WIDTH, 520), (-0.7, -1.5, 0), yaw=8, pitch=56, distance=85, scale=13.6)
+_ARENA_CAMERA = Camera(
+    (marks.WIDTH, 520), (-0.7, -1.5, 0), yaw=8, pitch=56, distance=85, scale=13.6
+)
 _ARENA_FLOOR = (-18, -18, 18, 18)
 _HIDERS, _SEEKERS = Palette.BLUE, Palette.RED
 # By the value of `locked_by`.
 _OWNERS = {1: _SEEKERS, 2: _HIDERS}
 _TINT = 0.45
+# As in hide_and_seek.cuh, for the countdown.
 _FIRST_PAID_STEP = 96
 _ARENA_LEGEND = (
     ("hider", _HIDERS),
@@ -86,7 +91,7 @@ def draw_escape_room(values: Values) -> NDArray[np.uint8]:
     solids, is_open = solids_in(values), values["door_open"].tolist()
     first_door = len(values["body_mass"])
     walls = [_cut_away(solid) for k, solid in solids.items() if k >= first_door + len(is_open)]
-    stage = stage_with(ROOMS_CAMERA, _ROOMS_FLOOR, walls)
+    stage = stage_with(_ROOMS_CAMERA, _ROOMS_FLOOR, walls)
     for room, places in enumerate(values["button_position"].tolist()):
         if door := solids.get(first_door + room):
             for (x, y), pressed in zip(places, values["button_pressed"][room], strict=True):
@@ -129,7 +134,7 @@ def draw_hide_and_seek(values: Values, num_hiders: int) -> NDArray[np.uint8]:
     colors = {agent: _HIDERS if agent < num_hiders else _SEEKERS for agent in range(agents)}
     owners = dict(enumerate(map(_OWNERS.get, values["locked_by"].tolist()), agents))
     walls = [solid for body, solid in solids.items() if body >= first_wall]
-    stage = stage_with(ARENA_CAMERA, _ARENA_FLOOR, walls)
+    stage = stage_with(_ARENA_CAMERA, _ARENA_FLOOR, walls)
     for body, solid in solids.items():
         if body in owners:
             _draw_prop(stage, solid, owners[body])
@@ -139,7 +144,7 @@ def draw_hide_and_seek(values: Values, num_hiders: int) -> NDArray[np.uint8]:
         if (start := solids.get(num_hiders + seeker)) and (end := solids.get(hider)):
             stage.line(start.position, end.position, _SEEKERS, 0.25)
     marks.draw_grips(stage, values, solids, colors)
-    seen = sightings.any(axis=0)
+    seen = np.logical_or.reduce(sightings)
     for body, solid in solids.items():
         if owner := owners.get(body):
             marks.draw_padlock(stage, solid.top(), owner)

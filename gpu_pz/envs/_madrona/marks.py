@@ -19,19 +19,22 @@ _LINE, _MARGIN = 30, 14
 # In units of an agent's size: just off its top, and just off its front.
 _OFF = 0.51
 _ARROW = [[(0, 0.42, _OFF), (side * 0.33, -0.33, _OFF), (0, -0.13, _OFF)] for side in (-1, 1)]
+_CIRCLE = [(math.cos(k * math.tau / 20), math.sin(k * math.tau / 20)) for k in range(20)]
 _POINTER = [(0, -16), (-9, -32), (9, -32)]
 
 
 def disc(radius: float, x: float = 0, y: float = 0) -> list[Point]:
-    angles = (k * math.tau / 20 for k in range(20))
-    return [(x + radius * math.cos(angle), y + radius * math.sin(angle)) for angle in angles]
+    return [(x + radius * cos, y + radius * sin) for cos, sin in _CIRCLE]
 
 
 def draw_agent(stage: Stage, agent: Solid, color: Color) -> None:
     """The arrow on its top and its eyes show which way it faces."""
-    stage.solid(agent, color)
+    stage.solid(agent, color, top=color)
     for half in _ARROW:
         stage.polygon(agent.placed(half), Palette.WHITE)
+    centre, front = agent.placed([(0, 0, 0), (0, 0.5, 0)])
+    if (front - centre) @ (stage.eye - front) < 0:
+        return
     for x in (-0.22, 0.22):
         for radius, y, fill in ((0.17, _OFF, Palette.WHITE), (0.08, _OFF + 0.01, Palette.INK)):
             eye = [(across, y, up) for across, up in disc(radius, x, 0.15)[::2]]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -117,22 +118,17 @@ class View:
         side = np.cross(stops[-1] - stops[0], stops[0] - self.eye)
         if length := np.linalg.norm(side):
             side *= width / 2 / length
-            for near, far in zip(stops[:-1], stops[1:], strict=True):
+            for near, far in pairwise(stops):
                 self.polygon([near - side, near + side, far + side, far - side], color)
 
     def sticker(
         self, at: ArrayLike, shape: Sequence[Point], fill: Color, outline: Color | None = None
     ) -> None:
         """A shape over all that is drawn so far, in pixels rightwards and downwards of a place."""
-        for x, y, _ in self._in_sight([at]):  # type: ignore[arg-type]
+        for x, y, _ in self._in_sight(np.atleast_2d(at)):
             corners = [(x + right * _SAMPLES, y + down * _SAMPLES) for right, down in shape]
             rows, columns, parts = self._covered(corners, outline is not None)
             self._paint(rows, columns, parts, parts > 0, fill, outline)
-
-    def pixel_of(self, place: ArrayLike) -> tuple[int, int]:
-        """The row and column of a place in front of the camera."""
-        x, y, depth = (place - self.eye) @ self._projection
-        return int(y / depth / _SAMPLES), int(x / depth / _SAMPLES)
 
     def pixels(self) -> NDArray[np.uint8]:
         size = self._width, self._height
@@ -143,16 +139,17 @@ class View:
         """The column, row and nearness of each corner of the part that the picture takes in."""
         corners = ((np.asarray(places) - self.eye) @ self._projection).tolist()
         width, height = self._width, self._height
-        if not all(
+        if all(
             z >= _NEAREST and 0 <= x <= width * z and 0 <= y <= height * z for x, y, z in corners
         ):
-            if not np.isfinite(corners).all():
-                return []
-            corners = clipped(corners, lambda p: p[2] - _NEAREST)
-            corners = clipped(clipped(corners, lambda p: p[0]), lambda p: width * p[2] - p[0])
-            corners = clipped(clipped(corners, lambda p: p[1]), lambda p: height * p[2] - p[1])
-            # Cutting a vast polygon is not exact.
-            corners = [[x, y, max(z, _NEAREST)] for x, y, z in corners]
+            return [(x / z, y / z, 1 / z) for x, y, z in corners]
+        if not np.isfinite(corners).all():
+            return []
+        corners = clipped(corners, lambda p: p[2] - _NEAREST)
+        corners = clipped(clipped(corners, lambda p: p[0]), lambda p: width * p[2] - p[0])
+        corners = clipped(clipped(corners, lambda p: p[1]), lambda p: height * p[2] - p[1])
+        # Cutting a vast polygon is not exact, so its corners may still be outside.
+        corners = [[x, y, max(z, _NEAREST)] for x, y, z in corners]
         return [
             (min(max(x / z, 0), width), min(max(y / z, 0), height), 1 / z) for x, y, z in corners
         ]
@@ -161,9 +158,10 @@ class View:
         self, corners: Sequence[Point], outlined: bool
     ) -> tuple[slice, slice, NDArray[np.uint8]]:
         """A box of samples round a shape, and which of them are inside it or on its edge."""
-        xs, ys = ([round(value) for value in axis] for axis in zip(*corners, strict=True))
-        left, right = (min(max(x, 0), self._width) for x in (min(xs) - 1, max(xs) + 2))
-        top, bottom = (min(max(y, 0), self._height) for y in (min(ys) - 1, max(ys) + 2))
+        xs, ys = [round(x) for x, _ in corners], [round(y) for _, y in corners]
+        left, top = max(min(xs) - 1, 0), max(min(ys) - 1, 0)
+        right = max(min(max(xs) + 2, self._width), left)
+        bottom = max(min(max(ys) + 2, self._height), top)
         path = [(x - left, y - top) for x, y in zip(xs, ys, strict=True)]
         mask = Image.new("L", (right - left, bottom - top))
         pen = ImageDraw.Draw(mask)
