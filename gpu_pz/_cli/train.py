@@ -49,7 +49,9 @@ def train(
     critic: Annotated[
         str | None, typer.Option(help="independent (IPPO) or central (MAPPO).")
     ] = None,
-    network: Annotated[str | None, typer.Option(help="mlp, gru, conv or conv_gru.")] = None,
+    network: Annotated[
+        str | None, typer.Option(help="mlp, gru, conv, conv_gru or centred_conv.")
+    ] = None,
     others: Annotated[
         list[str] | None,
         typer.Option(

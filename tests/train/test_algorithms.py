@@ -86,10 +86,9 @@ def test_each_part_of_the_envs_takes_its_turn_with_all_that_it_played_since_its_
 def test_only_vtrace_discounts_a_step_that_older_weights_liked_better(algorithm):
     trainer = finished(Trainer(survivors(time_limit=2), **brief(algorithm, gamma=0.5)))
     keeper = trainer._cohort.learners[0]
-    keeper.critic.values = lambda rows, wanted: 10 * rows[..., :1] * wanted  # Ten times `steps`.
-    batch = keeper.replay.latest(torch.tensor([0]), 1, 12)
-    rows, log_ratio = batch.rows, torch.full(batch.rows.acting.shape, 0.25).log()
-    *_, returns = keeper.values_and_returns(batch, log_ratio)
+    rows = keeper.replay.latest(torch.tensor([0]), 1, 12).rows
+    values = 10 * rows.obs[..., 0] * rows.alive  # Ten times `steps`.
+    returns = keeper.returns(rows, values, torch.full(values.shape, 0.25).log())
     last = ((rows.obs[..., 0] == 1) & rows.played[..., None])[:, :-1]
     found = {
         ends: returns[:, :-1][last & (rows.survives[:, :-1] != ends)].unique().tolist()

@@ -32,6 +32,7 @@ def from_torch(path):
         (echo(), brief(policies="agent"), ".onnx"),
         (echo(continuous=True), brief(network=small), ".onnx"),
         (spot(), brief(network="conv_gru"), ".onnx"),
+        (spot(), brief(network="centred_conv"), ".onnx"),
         (spot(), brief(), ".pt2"),
     ],
 )

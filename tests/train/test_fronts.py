@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from gpu_pz.train import Policy, Trainer, evaluate, train
+from gpu_pz.train._algorithms.losses import Loss
 from gpu_pz.train._networks import fronts
 from gpu_pz.train._networks.kinds import network_of
 from tests.toy_games import nim, spot, survivors
@@ -48,25 +49,74 @@ def in_torch(channels, is_frame):
         ((3, 8, 8), 0),
         ((6, 7), 2),
         ((2, 44, 36), 0),
+        ((2, 44, 39), 0),
         ((36, 44, 3), 2),
+        ((38, 44), 2),
     ],
 )
+@pytest.mark.parametrize("kind", ["conv", "centred_conv"])
 def test_each_runs_convolutions_are_torchs_on_inputs_scaled_by_channel(
-    shape, channel_axis, monkeypatch
+    kind, shape, channel_axis, monkeypatch
 ):
     torch.manual_seed(0)
     rows = torch.randint(256, (2, 5, *shape), dtype=torch.uint8).flatten(2)
     monkeypatch.setattr(fronts, "_MOST_CELLS", rows.shape[2])
-    network = network_of("conv", 2, [rows.shape[2], 3], shape=shape)
+    network = network_of(kind, 2, [rows.shape[2], 3], shape=shape)
     network.flat.normal_(std=0.1)
     network.moments.add(rows, torch.ones(2, 5, dtype=torch.bool))
     for run, found in enumerate(network.encoded(rows, network.parts())):
         images = rows[run].view(5, *(*shape, 1)[:3]).movedim(1 + channel_axis, 1).float()
-        spread, centre = torch.std_mean(images, (0, 2, 3), keepdim=True, correction=0)
+        centre = images.mean((0, 2, 3) if kind == "conv" else 0, keepdim=True)
+        spread = (images - centre).square().mean((0, 2, 3), keepdim=True).sqrt()
         reference = in_torch(images.shape[1], is_frame=max(shape) == 44)
         nn.utils.vector_to_parameters(network.flat[run], reference.parameters())
         expected = reference((images - centre) / spread).movedim(1, 3).flatten(1)
         torch.testing.assert_close(found, expected, atol=1e-3, rtol=1e-3)
+
+
+def test_frames_may_start_at_any_byte_and_are_left_as_they_were():
+    network = network_of("centred_conv", 1, [2 * 36 * 36, 3], shape=(2, 36, 36))
+    network.flat.normal_(std=0.1)
+    rows = torch.randint(256, (1, 3, network.inputs + 4), dtype=torch.uint8)[..., 1:-3]
+    network.moments.add(rows, torch.ones(1, 3, dtype=torch.bool))
+    floats = rows.float()
+    assert network(rows).tolist() == network(rows.clone()).tolist() == network(floats).tolist()
+    assert floats.equal(rows)
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "vtrace", "dqn"])
+def test_bfloat16_only_rounds_an_update_and_ends_with_it(algorithm):
+    def first_update(precision):
+        settings = brief(algorithm, precision=precision, learning_rate=0)
+        trainer = Trainer(spot(side=4), **settings)
+        next(iter(trainer))
+        (learner,) = trainer._cohort.learners
+        frames = trainer.env.observe().obs.flatten(1)[None]
+        return learner.actor_adam.gradient, learner.actor.network(frames)
+
+    (exact, played), (near, played_after) = map(first_update, ["float32", "bfloat16"])
+    assert 0 < (near - exact).norm() < 0.2 * exact.norm()
+    assert played_after.equal(played)
+
+
+def test_a_precision_that_is_unknown_or_would_do_nothing_is_refused():
+    with pytest.raises(ValueError, match="bfloat16"):
+        Trainer(spot(side=4), **brief(precision="half"))
+    with pytest.raises(ValueError, match="precision has no effect"):
+        Trainer(nim(), **brief(precision="bfloat16"))
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"network": "conv_gru"}, {"critic": "central"}, {"network": small}], ids=str
+)
+def test_vtrace_learns_from_one_pass_what_it_would_from_a_second(settings, monkeypatch):
+    def trained():
+        trainer = finished(Trainer(spot(side=4), **brief("vtrace", **settings)))
+        return weights(trainer.policy), trainer.history
+
+    once, gradient = trained(), Loss.gradient
+    monkeypatch.setattr(Loss, "gradient", lambda *given: gradient(*given[:4]))
+    assert trained() == once
 
 
 @pytest.mark.thorough

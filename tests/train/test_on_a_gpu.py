@@ -63,8 +63,9 @@ def test_launches_do_not_grow_with_the_runs(game, settings, fake_gpu):
         (survivors(), brief("qmix", opponents={"runner_1": "random"})),
         (spot(side=4), brief("dqn", network="conv_gru")),
         (nim(), brief(network=small, policies="agent")),
+        (spot(), brief("vtrace", network="centred_conv", precision="bfloat16")),
     ],
-    ids=["vtrace", "qmix", "dqn", "own module"],
+    ids=["vtrace", "qmix", "dqn", "own module", "frames"],
 )
 def test_every_algorithm_is_one_graph_that_does_not_grow_with_the_runs(game, settings, fake_gpu):
     def launches(runs):

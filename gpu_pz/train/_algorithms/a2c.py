@@ -17,12 +17,13 @@ from gpu_pz.train._algorithms.adam import Adam
 from gpu_pz.train._algorithms.base import follow_inputs
 from gpu_pz.train._algorithms.config import Config
 from gpu_pz.train._algorithms.kernel_losses import with_kernel
-from gpu_pz.train._algorithms.losses import Loss, PolicyLoss, ValueLoss
+from gpu_pz.train._algorithms.losses import Loss, Pass, PolicyLoss, ValueLoss
 from gpu_pz.train._algorithms.replaying import memories_through, weights_of
-from gpu_pz.train._collecting.replay import Replay, Sequences
+from gpu_pz.train._collecting.replay import Replay, Rows
 from gpu_pz.train._collecting.rollout import Rollout
 from gpu_pz.train._collecting.seats import Teams
 from gpu_pz.train._draws import Draws
+from gpu_pz.train._networks.perceptron import Perceptron
 
 
 class A2C(ActorAndCritic):
@@ -55,14 +56,37 @@ class A2C(ActorAndCritic):
         legal = None if rows.legal is None else rows.legal.flatten(1, 3)
         actions = rows.actions.flatten(1, 3)
         history = batch.history("actor", rows.acting.flatten(1))
-        given = self.actor(observations, legal, history=history)
+        states = (
+            observations if rows.state is None else self._state_inputs(rows.state.flatten(1, 2))
+        )
+        critics_past, wanted = batch.history("critic"), self._as_critic_outputs(rows.alive)
+
+        # There is one gradient step, so the passes that give its targets can give its slopes too.
+        # A perceptron's loss has faster ways of its own.
+        actors_pass = critics_pass = None
+        if isinstance(self.actor.network, Perceptron):
+            given = self.actor(observations, legal)
+        else:
+            actors_pass = Pass.through(
+                self.actor.network, lambda own: self.actor(observations, legal, own, history)
+            )
+            given = actors_pass.given
+        if isinstance(network := critic.network, Perceptron):
+            values = critic.values(states, wanted)
+        else:
+            critics_pass = Pass.through(
+                network, lambda own: network(network.features(states, critics_past, own), own)
+            )
+            values = critic.as_values(critics_pass.given.detach(), wanted)
+
         played = rows.played[..., None].clone()
         played[:, -1] = False  # The last row only ends the sequence.
         decided, alive = (rows.acting & played).flatten(1), rows.alive & played
-        log_probs = self.actor.head.log_prob(given, actions).where(decided, 0.0)
+        log_probs = self.actor.head.log_prob(given, actions).detach().where(decided, 0.0)
         log_ratio = (log_probs - rows.log_probs.flatten(1)).where(decided, 0.0)
 
-        states, values, returns = self.values_and_returns(batch, log_ratio.view(rows.acting.shape))
+        values = (values[..., self._agents] if self._central else values).reshape(rows.alive.shape)
+        returns = self.returns(rows, values, log_ratio.view(rows.acting.shape))
         critic.returns.add(returns.flatten(1)[..., None], alive.flatten(1))
         targets = critic.returns.standardised(returns.flatten(1)[..., None]).view(returns.shape)
         counted = self._as_critic_outputs(alive)
@@ -80,27 +104,17 @@ class A2C(ActorAndCritic):
             history,
         )
         value_loss = ValueLoss(
-            critic.network,
-            states,
-            self._as_critic_outputs(targets),
-            counted,
-            batch.history("critic"),
+            critic.network, states, self._as_critic_outputs(targets), counted, critics_past
         )
-        of_actor = self._step(policy_loss, decided, self.actor_adam, remaining)
-        of_critic = self._step(value_loss, counted.any(2), self.critic_adam, remaining)
+        of_actor = self._step(policy_loss, actors_pass, decided, self.actor_adam, remaining)
+        of_critic = self._step(
+            value_loss, critics_pass, counted.any(2), self.critic_adam, remaining
+        )
         kl = ((log_ratio.exp() - 1 - log_ratio) * weights_of(decided)).sum(1, keepdim=True)
         return torch.cat([of_actor[:, :1], of_critic, of_actor[:, 1:2], kl], 1)
 
-    def values_and_returns(self, batch: Sequences, log_ratio: Tensor) -> tuple[Tensor, ...]:
-        """The critic's inputs, and two of [runs, steps + 1, sequences, agents]."""
-        rows, critic = batch.rows, self.critic
-        if rows.state is None:
-            states = self.actor.one_hot(rows.obs.flatten(1, 3))
-        else:
-            states = self._state_inputs(rows.state.flatten(1, 2))
-        features = critic.network.features(states, batch.history("critic"))
-        values = critic.values(features, self._as_critic_outputs(rows.alive))
-        values = (values[..., self._agents] if self._central else values).reshape(rows.alive.shape)
+    def returns(self, rows: Rows, values: Tensor, log_ratio: Tensor) -> Tensor:
+        """Each is [runs, steps + 1, sequences, agents]."""
 
         def by_time(array: Tensor) -> Tensor:
             return array.transpose(0, 1)
@@ -116,7 +130,7 @@ class A2C(ActorAndCritic):
             gae_lambda=self._each["gae_lambda"][:, None, None],
             off_policy=(value[:-1], weight[:-1]) if self._config.algorithm == "vtrace" else None,
         )
-        return states, values, by_time(torch.cat([returns, value[-1:]])).contiguous()
+        return by_time(torch.cat([returns, value[-1:]])).contiguous()
 
     def _remember(self, rollout: Rollout, draws: Draws) -> None:
         buffer, before = rollout.buffer, rollout.before
@@ -148,10 +162,15 @@ class A2C(ActorAndCritic):
         outputs[..., self._agents] = array
         return outputs.flatten(1, 2)
 
-    def _step(self, loss: Loss, counted: Tensor, adam: Adam, remaining: Tensor) -> Tensor:
+    def _step(
+        self, loss: Loss, made: Pass | None, counted: Tensor, adam: Adam, remaining: Tensor
+    ) -> Tensor:
         rows = torch.arange(counted.shape[1], device=counted.device).repeat(len(counted), 1)
-        fastest = with_kernel(loss) if counted.is_cuda else loss
-        terms = fastest.gradient(rows, weights_of(counted), out=adam.gradient)
+        if made:
+            terms = loss.gradient(rows, weights_of(counted), adam.gradient, made)
+        else:
+            fastest = with_kernel(loss) if counted.is_cuda else loss
+            terms = fastest.gradient(rows, weights_of(counted), adam.gradient)
         rate = self._each["learning_rate"] * remaining
         adam.step(loss.network.flat, rate, self._each["max_grad_norm"])
         return terms

@@ -8,8 +8,9 @@ from typing import Any
 from torch import nn
 
 from gpu_pz.options import one_of, real_number, unknown_name, whole_number
-from gpu_pz.train._networks.kinds import NAMES, WITH_MEMORY, Kind
+from gpu_pz.train._networks.kinds import NAMES, WITH_MEMORY, Kind, has_convolutions
 from gpu_pz.train._networks.own_module import is_name_of_a_function, missing, name_of
+from gpu_pz.train._networks.precision import PRECISIONS
 
 _WIDEST_LAYER = 2**14
 # The settings in which the runs of one computation may differ. They change no shape or schedule.
@@ -67,6 +68,7 @@ class Config:
     critic: str = "independent"
     network: Kind = "mlp"
     hidden: Sequence[int] = (64, 64)
+    precision: str = "float32"
     epochs: int = 2
     minibatches: int = 8
     learning_rate: float = 2e-3
@@ -123,6 +125,9 @@ class Config:
             one_of("value of network:", self.network, NAMES)
         if self.network in WITH_MEMORY and not self.hidden:
             raise ValueError("The last of the hidden layers is the GRU, so there must be one")
+        one_of("value of precision:", self.precision, PRECISIONS)
+        if self.precision != Config.precision and not has_convolutions(self.network):
+            raise ValueError("precision has no effect on a network without convolutions")
 
     def _check_nothing_is_ignored(self) -> None:
         """A default may stay, so that any run's settings can be given again."""

@@ -6,8 +6,9 @@ that are finite. A loss with a `history` takes whole sequences, in the order tha
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -18,6 +19,19 @@ from gpu_pz.train._networks.network import History, Network
 from gpu_pz.train._unsigned import moved
 
 
+class Pass(NamedTuple):
+    """What a network gave for some rows, and the `parts` that it can be differentiated by."""
+
+    parts: Sequence[Tensor]
+    given: Any
+
+    @classmethod
+    def through(cls, network: Network, forward: Callable[[Sequence[Tensor]], Any]) -> "Pass":
+        parts = [part.requires_grad_() for part in map(Tensor.detach, network.parts())]
+        with torch.enable_grad():
+            return cls(parts, forward(parts))
+
+
 class Loss(ABC):
     network: Network
     history: History | None
@@ -25,16 +39,25 @@ class Loss(ABC):
     fused: _fused.Loss | None = None
 
     @abstractmethod
-    def terms(self, parts: Sequence[Tensor], rows: Tensor, weights: Tensor) -> Tensor:
-        """[runs, terms, m], with these `parts` as the parameters. The first term is minimised."""
+    def forward(self, parts: Sequence[Tensor], rows: Tensor) -> Any:
+        """What the network gives, with these `parts` as its parameters."""
 
-    def gradient(self, rows: Tensor, weights: Tensor, out: Tensor) -> Tensor:
-        """Writes the gradient, [runs, P], and gives the weighted sum of each term."""
+    @abstractmethod
+    def terms(self, given: Any, rows: Tensor, weights: Tensor) -> Tensor:
+        """[runs, terms, m]. The first term is minimised."""
+
+    def gradient(
+        self, rows: Tensor, weights: Tensor, out: Tensor, made: Pass | None = None
+    ) -> Tensor:
+        """Writes the gradient, [runs, P], and gives the weighted sum of each term.
+
+        A pass over these rows that is already `made` saves another.
+        """
         if self.fused:
             return self.fused.gradient(rows, weights, out)
-        parts = [part.requires_grad_() for part in map(Tensor.detach, self.network.parts())]
+        parts, given = made or Pass.through(self.network, lambda own: self.forward(own, rows))
         with torch.enable_grad():
-            sums = (self.terms(parts, rows, weights) * weights[:, None]).sum(2)
+            sums = (self.terms(given, rows, weights) * weights[:, None]).sum(2)
             slopes = torch.autograd.grad(sums[:, 0].sum(), parts, materialize_grads=True)
         # In torch 2.9, the zeros that stand for an unused part require a gradient themselves.
         torch.cat([slope.detach().flatten(1) for slope in slopes], 1, out=out)
@@ -78,10 +101,12 @@ class PolicyLoss(Loss):
                 self.network, self.actor.head, *tables, self.clip, self.entropy_bonus
             )
 
-    def terms(self, parts: Sequence[Tensor], rows: Tensor, weights: Tensor) -> Tensor:
+    def forward(self, parts: Sequence[Tensor], rows: Tensor) -> Any:
         legal = None if self.legal is None else take(self.legal, rows)
         history = self._history_of(rows, self.advantages.shape[1])
-        given = self.actor(take(self.observations, rows), legal, parts, history)
+        return self.actor(take(self.observations, rows), legal, parts, history)
+
+    def terms(self, given: Any, rows: Tensor, weights: Tensor) -> Tensor:
         log_prob, entropy = self.actor.head.log_prob_and_entropy(given, take(self.actions, rows))
         log_ratio = (log_prob - take(self.old_log_probs, rows)).where(weights > 0, 0.0)
         ratio, advantage, clip = log_ratio.exp(), take(self.advantages, rows), self.clip[:, None]
@@ -106,10 +131,13 @@ class ValueLoss(Loss):
                 self.network, self.inputs, self.targets, self.counted
             )
 
-    def terms(self, parts: Sequence[Tensor], rows: Tensor, weights: Tensor) -> Tensor:
+    def forward(self, parts: Sequence[Tensor], rows: Tensor) -> Any:
         history = self._history_of(rows, self.targets.shape[1])
         features = self.network.features(take(self.inputs, rows), history, parts)
-        errors = self.network(features, parts) - take(self.targets, rows)
+        return self.network(features, parts)
+
+    def terms(self, given: Any, rows: Tensor, weights: Tensor) -> Tensor:
+        errors = given - take(self.targets, rows)
         return errors.where(take(self.counted, rows), 0.0).square().mean(2)[:, None]
 
 

@@ -226,6 +226,8 @@ class Critic(nn.Module):
         if _fused.serves(self.network):
             return _fused.values(self.network, self.returns, rows, wanted)
         chunks = rows.split(_MOST_CELLS // max(self.network.sizes) + 1, 1)
-        outputs = torch.cat([self.network(chunk) for chunk in chunks], 1)
+        return self.as_values(torch.cat([self.network(chunk) for chunk in chunks], 1), wanted)
+
+    def as_values(self, outputs: Tensor, wanted: Tensor) -> Tensor:
         values = outputs * self.returns.spread[:, None] + self.returns.centre[:, None]
         return values.where(wanted, 0.0)

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-from gpu_pz.train._networks.dense import linear
+from gpu_pz.train._networks.dense import dense, linear
 from gpu_pz.train._networks.fronts import Front
 from gpu_pz.train._networks.network import Layer, Network
+from gpu_pz.train._networks.precision import rounded
 
 
 class Fronted(Network):
@@ -18,7 +19,8 @@ class Fronted(Network):
     def forward(self, rows: Tensor, parts: Sequence[Tensor] | None = None) -> Tensor:
         parts = parts or self.parts()
         *hidden, last = self.layers_in(parts)
-        rows = self.encoded(rows, parts)
-        for layer in hidden:
-            rows = linear(rows, *layer).relu_()
-        return linear(rows, *last)
+        # With the rows as columns, a weight's gradient comes out in the order of `flat`.
+        columns = self.encoded(rows, parts).mT
+        for weight, bias in hidden:
+            columns = dense(rounded(weight), rounded(bias), rounded(columns), rectified=True)
+        return linear(columns.mT.float(), *last)

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gpu_pz.train._networks.moments import LEAST_INPUT_SPREAD, Moments
+from gpu_pz.train._networks.precision import rounded
 
 RELU_GAIN = math.sqrt(2)
 # Of one run's inputs that are floats at one time. Frames are a quarter of that as they are stored.
@@ -51,7 +52,9 @@ _FOR_GRIDS = (_Filters(16, 3, padding=1), _Filters(16, 3, padding=1))
 class Convolutions(Front):
     """Each run is a group of one convolution, so more runs take no more launches."""
 
-    def __init__(self, shape: Sequence[int], channels_last: bool) -> None:
+    def __init__(
+        self, shape: Sequence[int], channels_last: bool, centres_each_cell: bool = False
+    ) -> None:
         if len(shape) not in (2, 3):
             raise ValueError(
                 f"Convolutions need observations of 2 or 3 axes, not of shape {tuple(shape)}. "
@@ -62,6 +65,7 @@ class Convolutions(Front):
         sides = list(self._shape)
         channels = sides.pop(self._channel_axis)
         self._layers = _FOR_FRAMES if min(sides) >= _LEAST_SIDE else _FOR_GRIDS
+        self._block, self._centres_each_cell = self._layers[0].stride, centres_each_cell
         self._weights, self._lengths = [], []
         for layer in self._layers:
             self._weights.append((layer.channels, channels, layer.side, layer.side))
@@ -76,27 +80,61 @@ class Convolutions(Front):
         return parameters
 
     def encode(self, rows: Tensor, parameters: Tensor, moments: Moments) -> Tensor:
-        runs, parts = len(parameters), parameters.split(self._lengths, 1)
-        centre, spread = self._of_channels(moments)
-        images = ((self._channels_last(rows).float() - centre) / spread).permute(1, 2, 3, 0, 4)
-        images = images.flatten(3).permute(0, 3, 1, 2)
+        runs, parts = len(parameters), rounded(parameters).split(self._lengths, 1)
+        centre, spread = self._scales(moments)
+        # The runs lie side by side in each place, as groups of its channels.
+        images = self._in_blocks(rows).to(torch.float32, copy=True).sub_(centre).div_(spread)
+        images = rounded(images).permute(1, 2, 3, 0, 4).flatten(3).permute(0, 3, 1, 2)
+        block = self._block
         each = zip(self._layers, self._weights, parts[::2], parts[1::2], strict=True)
         for layer, shape, weight, bias in each:
-            filters = weight.reshape(-1, *shape[1:]), bias.flatten()
-            images = functional.conv2d(images, *filters, layer.stride, layer.padding, groups=runs)
-            images = images.relu_()
+            filters = functional.pixel_unshuffle(weight.reshape(-1, *shape[1:]), block)
+            images = functional.conv2d(
+                images, filters, bias.flatten(), layer.stride // block, layer.padding, groups=runs
+            ).relu_()
+            block = 1
         return images.unflatten(1, (runs, -1)).permute(1, 0, 3, 4, 2).flatten(2)
 
-    def _channels_last(self, rows: Tensor) -> Tensor:
-        return rows.unflatten(2, self._shape).movedim(2 + self._channel_axis, 4)
+    def _channels_first(self, rows: Tensor) -> Tensor:
+        return rows.unflatten(2, self._shape).movedim(2 + self._channel_axis, 2)
 
-    def _of_channels(self, moments: Moments) -> tuple[Tensor, Tensor]:
-        """A filter should see the same thing alike in every place, so places share a scale."""
-        mean, var = (self._channels_last(x[:, None].float()) for x in (moments.mean, moments.var))
-        centre = mean.mean((2, 3), keepdim=True)
-        spread = (var + (mean - centre).square()).mean((2, 3), keepdim=True).sqrt()
+    def _in_blocks(self, rows: Tensor) -> Tensor:
+        """[runs, n, down, across, channels], where a place is a square of the first stride's side.
+
+        The first layer gives the same sums from these with a stride of 1. It is several times as
+        fast, since convolutions are slow on few channels.
+        """
+        images, side = self._channels_first(rows), self._block
+        down, across = (n // side for n in images.shape[3:])
+        images = images[..., : down * side, : across * side]
+        blocks = images.unflatten(4, (across, side)).unflatten(3, (down, side))
+        return _packed(blocks.permute(0, 1, 3, 5, 2, 4, 6)).flatten(4)
+
+    def _scales(self, moments: Moments) -> tuple[Tensor, Tensor]:
+        """A filter should see the same thing alike in every place, so places share a spread."""
+        mean, var = (self._channels_first(x[:, None].float()) for x in (moments.mean, moments.var))
+
+        def for_each_block(of_channels: Tensor) -> Tensor:
+            repeated = of_channels.expand(-1, -1, -1, self._block, self._block)
+            return repeated.flatten(1)[:, None, None, None]
+
+        if self._centres_each_cell:
+            centre = self._in_blocks(moments.centre[:, None])
+        else:
+            overall = mean.mean((3, 4), keepdim=True)
+            centre, var = for_each_block(overall), var + (mean - overall).square()
+        spread = var.mean((3, 4), keepdim=True).sqrt().clamp(min=LEAST_INPUT_SPREAD)
         is_known = moments.count[:, :1, None, None, None] > 0
-        return centre, spread.clamp(min=LEAST_INPUT_SPREAD).where(is_known, 1.0)
+        return centre, for_each_block(spread.where(is_known, 1.0))
+
+
+def _packed(blocks: Tensor) -> Tensor:
+    """Contiguous. Four bytes that stay together are moved as one word, which is faster."""
+    *strides, last = blocks.stride()
+    is_word = blocks.element_size() == last == 1 and blocks.shape[-1] == 4
+    if is_word and not any(n % 4 for n in (*strides, blocks.storage_offset())):
+        return blocks.view(torch.int32).contiguous().view(blocks.dtype)
+    return blocks.contiguous()
 
 
 def _channel_axis(shape: Sequence[int]) -> int:

@@ -15,9 +15,9 @@ from gpu_pz.train._networks.perceptron import Perceptron
 from gpu_pz.train._networks.recurrent import Recurrent
 
 Kind = str | Builder
-NAMES = ("mlp", "gru", "conv", "conv_gru")
+NAMES = ("mlp", "gru", "conv", "conv_gru", "centred_conv")
 WITH_MEMORY = ("gru", "conv_gru")
-_WITHOUT_CONVOLUTIONS = {"conv": "mlp", "conv_gru": "gru"}
+_WITHOUT_CONVOLUTIONS = {"conv": "mlp", "conv_gru": "gru", "centred_conv": "mlp"}
 
 
 def network_of(
@@ -39,7 +39,7 @@ def network_of(
     elif is_name_of_a_function(kind):
         front = AbsentModule(kind, *front_sizes)
     elif kind in _WITHOUT_CONVOLUTIONS:
-        front = Convolutions(shape or sizes[:1], channels_last)
+        front = Convolutions(shape or sizes[:1], channels_last, kind == "centred_conv")
     if kind in WITH_MEMORY:
         return Recurrent(runs, sizes, extras, front)
     return Fronted(runs, sizes, extras, front) if front else Perceptron(runs, sizes, extras)

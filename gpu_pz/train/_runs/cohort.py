@@ -14,6 +14,7 @@ from gpu_pz.train._collecting.player import Player
 from gpu_pz.train._collecting.rollout import Rollout
 from gpu_pz.train._collecting.seats import Seat, actors_in, agents_under, has_script, in_order
 from gpu_pz.train._draws import Draws, seeded_generator
+from gpu_pz.train._networks.precision import multiplying_in
 from gpu_pz.train._policy import Policy
 from gpu_pz.train._runs import batches
 from gpu_pz.train._runs.evaluation import Evaluation, evaluate_runs
@@ -126,7 +127,8 @@ class Cohort:
     def advance(self) -> None:
         """Queues one iteration, with no wait for the device. `ledger.fetch` gets its figures."""
         # The kernels read what torch's layers give as float32.
-        with torch.autocast(self._steps_on_device.device.type, enabled=False):
+        no_autocast = torch.autocast(self._steps_on_device.device.type, enabled=False)
+        with no_autocast, multiplying_in(self.config.precision):
             self.replayer(self._iterate)
         self._steps += self.steps_each
         self.ledger.expect(self.steps)
