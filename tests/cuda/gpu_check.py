@@ -60,6 +60,7 @@ class Check:
             (self.benchmarks, 5),
             (self.atari, 9),
             (self.learning, 2),
+            (self.pong, 12),
             (self.training, 9),
             (self.memcheck, 2),
             (self.racecheck, 2),
@@ -131,6 +132,17 @@ class Check:
         if not self.rehearsal and not all(row["reached"] for row in rows):
             job["status"] = FAILED
         return {"results": rows, "jobs": [job]}
+
+    def pong(self):
+        """V-trace's score after at most 30 seconds of Pong. The goal is 18 on an H100."""
+        if not importlib.util.find_spec("ale_py"):
+            return {"jobs": [{"command": "ale-py", "status": NOT_INSTALLED}]}
+        # The stub driver serves CuPy but not torch.
+        how = (
+            ("--device=cpu", "--steps=1", "--episodes=1") if self.rehearsal else ("--device=cuda",)
+        )
+        job = self.run([sys.executable, "-m", "benchmarks.pong", "--seconds=30", *how])
+        return {"results": take_json(job), "jobs": [job]}
 
     def training(self):
         """Many runs of PPO on simple_spread as one computation, beside an IPPO in JAX."""

@@ -85,6 +85,7 @@ def test_every_stage_passes_in_rehearsal(tmp_path, monkeypatch):
     assert min(stages["hardware_tests"]["passed"], stages["suite"]["passed"]) > 0
     assert stages["benchmarks"]["results"][0]["share_of_copy_bandwidth"] > 0
     assert stages["atari"]["results"][0]["env_steps_per_second"] > 0
+    assert stages["pong"]["results"][0]["trained"]["mean"] < -15
     assert "cartpole_v1" in stages["racecheck"]["jobs"][0]["stdout"]
     sweep = stages["launch_shapes"]
     assert len({(row["threads"], row["lanes"]) for row in sweep["results"]}) > 5
