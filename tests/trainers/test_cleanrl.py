@@ -7,14 +7,31 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "cleanrl_envs.py"
 
 
+# What any Atari env needs of a script that was written for Gym.
+FOR_GYMNASIUM = {
+    "import gym\n": "import gymnasium as gym\n",
+    "GrayScaleObservation": "GrayscaleObservation",
+    "FrameStack(": "FrameStackObservation(",
+    "env.seed(seed)": "",
+    "envs.reset()": "envs.reset(seed=args.seed)[0]",
+    "done, info = envs": "done, _, info = envs",
+    "in info:": "in ():",
+}
+
+
+def source_of(script):
+    package = importlib.metadata.distribution("cleanrl")
+    return Path(package.locate_file(f"cleanrl/{script}")).read_text()
+
+
 def edited(script, marker, folder):
     """With the line of the example's docstring that holds `marker` in place of its own `envs`."""
-    package = importlib.metadata.distribution("cleanrl")
-    source = Path(package.locate_file(f"cleanrl/{script}")).read_text()
+    source = source_of(script)
     (old,) = (
         ast.get_source_segment(source, node)
         for node in ast.walk(ast.parse(source))
@@ -45,6 +62,22 @@ def test_a_ppo_script_learns(script, marker, game, gain, run_script, tmp_path, c
     assert names["envs"].num_envs == 192
     tenth = len(returns) // 10
     assert returns[-tenth:].mean() > returns[:tenth].mean() + gain
+
+
+def test_the_atari_script_learns_the_same_weights_as_with_ale_pys_id(run_script, tmp_path):
+    source, path = source_of("ppo_atari.py"), tmp_path / "ppo_atari.py"
+    for old, new in FOR_GYMNASIUM.items():
+        source = source.replace(old, new)
+    path.write_text(source)
+    sizes = ("--num-envs", 2, "--num-steps", 100, "--total-timesteps", 400, "--update-epochs", 1)
+    theirs, ours = (
+        run_script(path, "--env-id", f"{prefix}BreakoutNoFrameskip-v4", *sizes)
+        for prefix in ("ale_py:", "gpu_pz:gpu_pz/")
+    )
+    assert ours["dones"].any()
+    assert ours["obs"].equal(theirs["obs"])
+    weights = (names["agent"].state_dict() for names in (ours, theirs))
+    torch.testing.assert_close(*weights, rtol=0, atol=0)
 
 
 def test_the_logged_returns_are_the_games_own_and_slots_must_fill_whole_envs(run_script):
