@@ -20,7 +20,7 @@ from gpu_pz._registry import gives_built_in, spec_of
 from gpu_pz._registry.recipes import recipe_of
 from gpu_pz._runtime.runner import Settings
 from gpu_pz._runtime.snapshot import SnapshotFile
-from gpu_pz._spec import Spec
+from gpu_pz._spec import Param, Spec
 from gpu_pz.options import flag, one_of, whole_number
 
 _MOST_ENVS = 2**30
@@ -92,7 +92,11 @@ def make_single(id_or_spec: str | Spec, **arguments: Any) -> Env:
     """
     if fixed := sorted(arguments.keys() & _SINGLE):
         raise TypeError(f"make_single takes no {fixed[0]}, which is always {_SINGLE[fixed[0]]!r}")
-    return make_variant(Variant(host_random=True), id_or_spec, **_SINGLE, **arguments)
+    env = make_variant(Variant(host_random=True), id_or_spec, **_SINGLE, **arguments)
+    for name, param in env.spec.params.items():
+        if isinstance(param, Param) and param.single is not None:
+            env.params[name] = param.single
+    return env
 
 
 def make_variant(

@@ -89,12 +89,14 @@ class Param:
     """A parameter's first value, with the bounds that later ones must keep to.
 
     A snapshot from before the game had an `added_later` parameter gives it its first value.
+    `single`, if given, is its first value under `make_single`, and so in every one-env adapter.
     """
 
     value: Any
     low: Any = None
     high: Any = None
     added_later: bool = False
+    single: Any = None
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ SHARED = {
     "gpu_pz._backends.native": (["train"], "Fused networks need the compiler and the threads."),
     "gpu_pz._choices": (["train", "wrappers"], "It knows only spaces and masks, and no env."),
     "gpu_pz._extras.needs_extra": (LAYERS, "It names this package's own extras."),
-    "gpu_pz._files": (["train"], "Checkpoints are written as snapshots are. It knows no env."),
+    "gpu_pz._files": (["train", "envs"], "Paths and files are treated alike. It knows no env."),
     "gpu_pz._learning": (["train", "wrappers"], "It is their own code, held to the same rule."),
     "gpu_pz._moved.make_portable": (["train", "wrappers"], "It knows this package's own pickles."),
     "gpu_pz._registry.gives_built_in": (["train"], "It knows this package's own games."),

@@ -122,7 +122,7 @@ train.Policy.make_env(self, num_envs=1, env=None, *, options=None, **how)
 
 # Each game's options.
 OPTIONS = """
-atari_v0(*, game='pong', mode=None, difficulty=None, obs_type='stack', exact_resets=False,
+atari_v0(*, game='pong', mode=None, difficulty=None, obs_type='stack', exact_resets=None,
     max_num_frames_per_episode=108000, repeat_action_probability=0.0, full_action_space=False,
     frameskip=4, img_height=84, img_width=84, grayscale=True, stack_num=4, maxpool=True,
     noop_max=30, episodic_life=False, life_loss_info=False, reward_clipping=True,

@@ -17,7 +17,7 @@ from gpu_pz._cli.arguments import (
     parse_options,
     resolve_env,
 )
-from gpu_pz._registry import NEEDS_ROM
+from gpu_pz._registry import NEED_ROMS
 from gpu_pz.options import real_number
 from gpu_pz.testing._timing import measure
 
@@ -39,7 +39,7 @@ def bench(
     """Time `step` with random actions."""
     seconds, options = real_number("--seconds", seconds, low=1e-3), parse_options(settings)
     results = []
-    for env_id in map(resolve_env, envs or [game for game in list_envs() if game != NEEDS_ROM]):
+    for env_id in map(resolve_env, envs or [game for game in list_envs() if game not in NEED_ROMS]):
         for size in num_envs or [4096]:
             with (
                 Console(stderr=True).status(f"Timing {env_id}"),

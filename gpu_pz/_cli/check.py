@@ -16,7 +16,7 @@ from gpu_pz._backends import nvrtc
 from gpu_pz._backends.compiler import find_compiler
 from gpu_pz._backends.devices import cuda_obstacle
 from gpu_pz._cli.arguments import AsJson
-from gpu_pz._registry import NEEDS_ROM
+from gpu_pz._registry import NEED_ROMS
 from gpu_pz.options import one_of
 from gpu_pz.testing._hashes import recorded_hashes, trajectory_hash
 from gpu_pz.testing._timing import hardware
@@ -92,10 +92,10 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Report devices and compilers, and verify that each device plays the recorded games."""
-    if NEEDS_ROM in (envs or ()):
+    if atari := [env_id for env_id in envs or () if env_id in NEED_ROMS]:
         raise ValueError(
-            f"{NEEDS_ROM} has no recorded game, since it needs a ROM. "
-            f"To see that it runs, use `gpu-pz bench {NEEDS_ROM} -n 16`."
+            f"{atari[0]} has no recorded game, since it needs a ROM. "
+            f"To see that it runs, use `gpu-pz bench {atari[0]} -n 16`."
         )
     hashes = recorded_hashes()
     env_ids = [one_of("built-in environment", env_id, hashes) for env_id in envs or hashes]

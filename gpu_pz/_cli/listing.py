@@ -10,7 +10,7 @@ from rich.text import Text
 
 from gpu_pz._cli.arguments import AsJson
 from gpu_pz._codegen.schema import Schema
-from gpu_pz._registry import NEEDS_ROM, default_options, list_envs, spec_of
+from gpu_pz._registry import NEED_ROMS, default_options, list_envs, spec_of
 
 
 def _describe(env_id: str) -> dict[str, Any]:
@@ -27,14 +27,17 @@ def _describe(env_id: str) -> dict[str, Any]:
 
 def list_games(as_json: AsJson = False) -> None:
     """List the environments. The JSON has their options too."""
-    games = []
+    games, left_out = [], {}
     for env_id in list_envs():
         try:
             games.append(_describe(env_id))
         except ModuleNotFoundError as error:
-            if env_id != NEEDS_ROM:
+            if env_id not in NEED_ROMS:
                 raise
-            print(f"{env_id} is left out. {error}", file=sys.stderr)
+            left_out[env_id] = error
+    if left_out:
+        first, reason = next(iter(left_out.items()))
+        print(f"{first} is left out, with {len(left_out) - 1} others. {reason}", file=sys.stderr)
     if as_json:
         print(json.dumps(games, indent=2))
         return

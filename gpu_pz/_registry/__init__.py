@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gpu_pz._codegen.rules import rules_text
-from gpu_pz._registry.atari_ids import refuse_atari_name
+from gpu_pz._registry.atari_ids import MULTIPLAYER_IDS, refuse_atari_name
 from gpu_pz._registry.pettingzoo_ids import register_with_pettingzoo
 from gpu_pz._registry.recipes import recipe_of, remember_recipe
 from gpu_pz._spec import Spec
@@ -54,12 +54,13 @@ OLDER_VERSIONS = {
     "simple_world_comm_v2": "gpu_pz.envs._mpe.games.simple_world_comm:v2",
 }
 BUILT_IN = tuple(sorted(_factories))
-# It needs a ROM, so it has no recorded hash and is checked apart.
-NEEDS_ROM = "atari_v0"
-_factories[NEEDS_ROM] = "gpu_pz.envs._atari.spec:spec"
+# These have no recorded hash, and are checked apart.
+NEED_ROMS = ("atari_v0", *MULTIPLAYER_IDS)
+_factories["atari_v0"] = "gpu_pz.envs._atari.spec:spec"
+_factories |= {id: f"gpu_pz.envs._atari.multiplayer_games:{id}" for id in MULTIPLAYER_IDS}
 # Kept apart, since a user may register another game under one of these ids.
 _built_in_factories = {**_factories, **OLDER_VERSIONS}
-for _id in (*BUILT_IN, *OLDER_VERSIONS):
+for _id in (*BUILT_IN, *OLDER_VERSIONS, *MULTIPLAYER_IDS):
     register_with_pettingzoo(_id, has_module=True)
 
 

@@ -1,4 +1,4 @@
-"""The Gymnasium ids of the Atari games, which are ale-py's in our namespace."""
+"""The ids of the Atari games: PettingZoo's, and ale-py's in our namespace of Gymnasium."""
 
 import re
 
@@ -18,6 +18,13 @@ seaquest sir_lancelot skiing solaris space_invaders space_war star_gunner superm
 tetris tic_tac_toe_3d time_pilot trondead turmoil tutankham up_n_down venture video_checkers
 video_chess video_cube video_pinball wizard_of_wor word_zapper yars_revenge zaxxon
 """
+_MULTIPLAYER = """
+basketball_pong_v3 boxing_v2 combat_plane_v2 combat_tank_v2 double_dunk_v3 entombed_competitive_v3
+entombed_cooperative_v3 flag_capture_v2 foozpong_v3 ice_hockey_v2 joust_v3 mario_bros_v3
+maze_craze_v3 othello_v3 pong_v3 quadrapong_v4 space_invaders_v2 space_war_v2 surround_v2 tennis_v3
+video_checkers_v4 volleyball_pong_v3 warlords_v3 wizard_of_wor_v3
+"""
+MULTIPLAYER_IDS = tuple(_MULTIPLAYER.split())
 # The end of an id, its frames a step, and how often an action sticks.
 _FORMS = (
     ("-v0", (2, 5), 0.25),

@@ -13,6 +13,8 @@ INPUTS = {
     **{"FIRE": 16, "GAME_RESET": 32, "GAME_SELECT": 64},
     "NOVICE": 128,  # Both difficulty switches at B, wherever the user has put them.
 }
+# The bit from which an input has the second player's directions and FIRE.
+SECOND_PLAYER = 16
 # The places in `w.console`.
 CONSOLE = (
     *("FIRST_LINE", "LAST_LINE", "IS_PAL", "BLANKS_EDGE", "DIFFICULTY"),
@@ -20,11 +22,13 @@ CONSOLE = (
 )
 # Cycles, which move back as the count does.
 _MOMENTS = ("TIMER_SET_AT", "HMOVE_AT", "GROUNDED_UNTIL")
+RESISTANCES = ("RESISTANCE", "SECOND_RESISTANCE", "THIRD_RESISTANCE", "FOURTH_RESISTANCE")
 # The places in `w.chips`.
 CHIPS = (
     *("PC", "REGISTERS", "STATUS", "BUS", "BANK", "CYCLE"),
     *("TIMER_VALUE", "TIMER_SHIFT", "TIMER_OVERRUN", "PORTS", "TRIGGERS"),
-    *("RESISTANCE", "SECOND_RESISTANCE", "COLLISIONS", "BEAM", "SCREEN"),
+    *RESISTANCES,
+    *("COLLISIONS", "BEAM", "SCREEN"),
     *("FRAME_START", "FRAME_UNFINISHED", "CYCLES_ALLOWED", "VSYNC_LONG_ENOUGH_AT"),
     *_MOMENTS,
 )
@@ -35,6 +39,7 @@ def constants(scheme: str, extra_ram: bool, height: int) -> dict[str, int]:
     return {
         **numbered,
         **INPUTS,
+        "SECOND_PLAYER": SECOND_PLAYER,
         **processor.CONSTANTS,
         **{f"ENTRY_{n:02X}": int(entry) for n, entry in enumerate(processor.opcode_table())},
         "FIRST_MOMENT": numbered[_MOMENTS[0]],

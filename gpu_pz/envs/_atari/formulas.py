@@ -2,9 +2,11 @@
 
 Formulas are assignments in Python's syntax, over 32-bit ints, made in order after each frame.
 
-- `xB8` is the byte of RAM at that address, and `mode` is the number of the game's mode.
+- `xB8` is the byte of RAM at that address, and `x10B6` is one of the cartridge's RAM.
+- `mode` is the number of the game's mode.
 - Any other name is remembered from frame to frame, so until it is assigned it has its last value.
 - `score = ...` also makes `reward` the change in the score. `reward` is 0 as each frame begins.
+- Further players have `score2` and `reward2` and so on, and `out` has a bit for each who is out.
 - `bcd(xB8, xB9)` reads two decimal digits from each byte, highest first. A digit may be above 9.
 - `digits(x84, x83)` reads one from the low half of each byte, where 10 is a blank and counts as 0.
 - `decimal(d >> 3 for d in (x83, x85))` reads digits that are stored in any other way.
@@ -14,16 +16,17 @@ Formulas are assignments in Python's syntax, over 32-bit ints, made in order aft
 
 import ast
 import re
+import textwrap
 from collections.abc import Mapping
 from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
-TALLY_SIZE = 10
 _OUTCOMES = ("reward", "score", "lives", "over", "lives_when_over")
 _MOST_ROWS = 128
 _MOST_SAVED = 3
+_MOST_REMEMBERED = 5
 
 # These two are in the order of scoring.cuh's.
 _Do = IntEnum(
@@ -53,13 +56,31 @@ _OPERATORS = {
 _Row = tuple[int, int, int]
 
 
-def tabulate(formulas: str, at_first: Mapping[str, int], mode: int) -> NDArray[np.int32]:
+def by_game(text: str) -> dict[str, str]:
+    """The formulas that are indented under each game's name."""
+    found = re.findall(r"^(\w+)\n((?: .*\n)+)", text, re.MULTILINE)
+    return {game: textwrap.dedent(formulas) for game, formulas in found}
+
+
+def tally_size(players: int) -> int:
+    return len(_outcomes(players)) + _MOST_REMEMBERED
+
+
+def _outcomes(players: int) -> list[str]:
+    """In the order of scoring.cuh's."""
+    further = [f"{name}{n}" for n in range(2, players + 1) for name in ("reward", "score")]
+    return [*_OUTCOMES, *["out"] * (players > 1), *further]
+
+
+def tabulate(
+    formulas: str, at_first: Mapping[str, int], mode: int, players: int = 1
+) -> NDArray[np.int32]:
     """A row for each tally with its first value, and then the formulas as a row an operation."""
-    writer = _Writer(formulas, mode)
+    writer, size = _Writer(formulas, mode, players), tally_size(players)
     rows = [_row("LOAD", at_first.get(name, 0)) for name in writer.names]
-    rows += [_row("LOAD")] * (TALLY_SIZE - len(rows))
+    rows += [_row("LOAD")] * (size - len(rows))
     rows += writer.statements(writer.body)
-    if len(writer.names) > TALLY_SIZE or len(rows) >= _MOST_ROWS:
+    if len(writer.names) > size or len(rows) >= _MOST_ROWS:
         raise ValueError(f"These formulas do not fit the table: {formulas}")
     return np.array(rows + [_row("STOP")] * (_MOST_ROWS - len(rows)), np.int32)
 
@@ -69,13 +90,13 @@ def _row(operation: str, operand: int = 0, source: str = "NUMBER") -> _Row:
 
 
 def _place(address: str) -> int:
-    if not re.fullmatch("x[89A-F][0-9A-F]", address):
+    if not re.fullmatch("x(10)?[89A-F][0-9A-F]", address):
         raise ValueError(f"Not an address in RAM: {address}")
     return int(address[1:], 16) - 0x80
 
 
 class _Writer:
-    def __init__(self, formulas: str, mode: int) -> None:
+    def __init__(self, formulas: str, mode: int, players: int) -> None:
         self.body = ast.parse(formulas).body
         self.mode = mode
         self.saved = 0
@@ -86,17 +107,16 @@ class _Writer:
             for node in ast.walk(statement)
             if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node.id != "d"
         ]
-        self.names = list(dict.fromkeys([*_OUTCOMES, *assigned]))
+        self.names = list(dict.fromkeys([*_outcomes(players), *assigned]))
 
     def statements(self, body: list[ast.stmt]) -> list[_Row]:
         return [row for statement in body for row in self.statement(statement)]
 
     def statement(self, node: ast.stmt) -> list[_Row]:
         match node:
-            case ast.Assign([ast.Name("score")], value):
-                return [*self.value(value), _row("SCORE")]
             case ast.Assign([ast.Name(name)], value):
-                return [*self.value(value), _row("STORE", self.names.index(name))]
+                operation = "SCORE" if re.fullmatch("score[234]?", name) else "STORE"
+                return [*self.value(value), _row(operation, self.names.index(name))]
             case ast.If(test, body, otherwise):
                 return self.choice(test, self.statements(body), self.statements(otherwise))
         raise ValueError(f"Not a formula: {ast.unparse(node)}")

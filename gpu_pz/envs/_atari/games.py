@@ -1,6 +1,6 @@
 """How ale-py sets the console up for each game."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 # fmt: off
 ACTIONS = (
@@ -17,6 +17,7 @@ class Game:
     """Attributes:
     cartridge: Its size or its way to switch banks, and whether it has RAM of its own.
     minimal: The actions that do something, as places in `ACTIONS` in base 18.
+    rows: The picture's, where they are not the usual number.
     paddle_ohms: A paddle's greatest resistance, or 0 for joysticks.
     four_paddles: Whether a paddle game has paddles in the second port too, turned right down.
     swapped: Whether the player has the second paddle or joystick.
@@ -27,7 +28,7 @@ class Game:
     minimal: str = "0123456789abcdefgh"
     difficulties: str = "0"
     is_pal: bool = False
-    rows: int = 210
+    rows: int | None = None
     first_line: int = 34
     paddle_ohms: int = 0
     four_paddles: bool = True
@@ -37,7 +38,11 @@ class Game:
 
     @property
     def height(self) -> int:
-        return 250 if self.is_pal else self.rows
+        return self.rows or (250 if self.is_pal else 210)
+
+    @property
+    def has_extra_ram(self) -> bool:
+        return self.cartridge.endswith("+RAM")
 
     def actions(self, full_action_space: bool) -> list[str]:
         if full_action_space:
@@ -149,6 +154,16 @@ GAMES = {
     "word_zapper": Game("4K", difficulties="0123"),
     "yars_revenge": Game("4K", difficulties="01"),
     "zaxxon": Game("F8"),
+}
+# multi-agent-ale-py has four more ROMs, and sets a few of the others up in its own way.
+FOR_SEVERAL = {
+    **GAMES,
+    "combat": Game("2K", is_pal=True, rows=256, first_line=39),
+    "flag_capture": replace(GAMES["flag_capture"], minimal="0123456789"),
+    "joust": Game("F8"),
+    "maze_craze": Game("4K", is_pal=True),
+    "warlords": Game("4K", "0134bc", paddle_ohms=_OHMS),
+    "wizard_of_wor": replace(GAMES["wizard_of_wor"], minimal="12345abcd"),
 }
 # The games that ale-py has and that are refused here, with the reason.
 INEXACT = {

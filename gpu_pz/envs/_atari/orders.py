@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_pz.envs._atari.chips import INPUTS
+from gpu_pz.envs._atari.chips import INPUTS, SECOND_PLAYER
 
 _NAMES = (
     *("END", "HOLD", "POWER_ON", "RESET_CONSOLE", "ALLOW_LINES", "CLEAR_SCORE"),
@@ -48,6 +48,12 @@ def hold(action: str, frames: int = 1, or_up_to: int = 0) -> Orders:
 
 def tap(action: str, frames: int = 1) -> Orders:
     return hold(action, frames) + hold("NOOP")
+
+
+def by_both_players(holds: Orders) -> Orders:
+    """multi-agent-ale-py plays a game's starting actions on each side, with an idle frame after."""
+    second = tuple((name, pressed << SECOND_PLAYER, *rest) for name, pressed, *rest in holds)
+    return holds + hold("NOOP") + second + hold("NOOP")
 
 
 def until(wanted: Iterable[Byte], body: Orders) -> Orders:

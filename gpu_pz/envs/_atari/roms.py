@@ -12,13 +12,13 @@ _WINDOW = 4096
 _SUFFIXES = (".bin", ".a26", ".rom")
 
 
-def installed_rom(name: str) -> Path:
+def installed_rom(name: str, otherwise: str) -> Path:
     """Without importing ale-py, whose emulator is not needed."""
     package = importlib.util.find_spec("ale_py")
     if not package or not package.origin:
         raise ModuleNotFoundError(
             "Atari games take their ROMs from ale-py. Run `pip install ale-py` (the `atari` "
-            f"extra), or pass the path of your own {name}.bin as game=.",
+            f"extra) or, if you have your own {name}.bin, pass {otherwise}.",
             name="ale_py",
         )
     return Path(package.origin).with_name("roms") / f"{name}.bin"

@@ -6,15 +6,10 @@ oddities. Once a game is over its lives are `lives_when_over`, which is 0 unless
 klax is missing because its score and end are in its cartridge's RAM, which formulas cannot read.
 """
 
-import re
-import textwrap
-
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_pz.envs._atari.formulas import TALLY_SIZE, tabulate
-
-__all__ = ["SCORED", "TALLY_SIZE", "scoring_table"]
+from gpu_pz.envs._atari.formulas import by_game, tabulate
 
 _GAMES = """
 adventure
@@ -302,10 +297,7 @@ _AT_FIRST: dict[str, dict[str, int]] = {
     "wizard_of_wor": {"lives": 3},
 }
 
-_FORMULAS = {
-    game: textwrap.dedent(formulas)
-    for game, formulas in re.findall(r"^(\w+)\n((?: .*\n)+)", _GAMES, re.MULTILINE)
-}
+_FORMULAS = by_game(_GAMES)
 
 SCORED = frozenset(_FORMULAS)
 

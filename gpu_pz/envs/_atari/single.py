@@ -20,7 +20,6 @@ _DEFAULTS: dict[str, Any] = {
     "noop_max": 0,
     "use_fire_reset": False,
     "reward_clipping": False,
-    "exact_resets": True,
 }
 _KEYS = {"NOOP": "e", "UP": "w", "DOWN": "s", "LEFT": "a", "RIGHT": "d", "FIRE": " "}
 

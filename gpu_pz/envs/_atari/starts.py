@@ -44,20 +44,26 @@ def _from_one(mode: int) -> int:
     return mode + 1
 
 
+def _from_zero(mode: int) -> int:
+    return mode - 1
+
+
 def _adventure(mode: int) -> Orders:
     """The time that passes decides where the third game hides its objects."""
     press = hold("GAME_SELECT", 2, or_up_to=257) + hold("NOOP", 2)
     return until([Byte(0xDD, 2 * mode, mask=6)], press) + RESET
 
 
-def _double_dunk(mode: int) -> Orders:
-    """Each bit of the mode turns a rule on, in a row of the menu."""
+def _dunk_menu(mode: int) -> Orders:
+    """Each bit of the mode turns a rule on, in a row of the menu. The fifth adds a player."""
     played = tap("GAME_SELECT")
+    if mode & 16:
+        played += until([Byte(0x80, 0x40, mask=0x40)], tap("RIGHT"))
     for bit, flag in enumerate((0x08, 0x10, 0x04, 0x20)):
         is_on = mode >> bit & 1
         played += until([Byte(0xB0, 2 + bit)], tap("DOWN"))
         played += until([Byte(0x80, flag * is_on, mask=flag)], tap("RIGHT" if is_on else "LEFT"))
-    return played + RESET + tap("UPFIRE")
+    return played + RESET
 
 
 def _human_cannonball(mode: int) -> Orders:
@@ -100,7 +106,7 @@ _MODES = {
     "crossbow": _in_byte([0, 2, 4, 6], 0x8D, _from_one),
     "defender": _in_byte([*range(1, 10), 16], 0x9B),
     "demon_attack": _in_byte([1, 3, 5, 7], 0xEA, frames=1),
-    "double_dunk": _Modes(range(16), _double_dunk),
+    "double_dunk": _Modes(range(16), lambda mode: _dunk_menu(mode) + tap("UPFIRE")),
     "et": _in_byte(range(3), 0xEA, _from_one, frames=25),
     "flag_capture": _in_byte([8, 9, 10], 0xD6),
     "freeway": _in_byte(range(8), 0x80, frames=1),
@@ -165,6 +171,29 @@ _STARTING_ACTIONS = {
     "word_zapper": hold("NOOP", 486) + hold("FIRE") + hold("NOOP", 2),
 }
 
+# multi-agent-ale-py numbers modes in its own way. Only the one that it loads a ROM in is given.
+_MODES_FOR_SEVERAL = {
+    "boxing": _in_byte([1], 0x92, frames=1),
+    "combat": _in_byte([1], 0x80, _from_zero, frames=1),
+    "double_dunk": _Modes([0], _dunk_menu),
+    "entombed": _in_byte([1], 0xF4, lambda mode: int(mode == 1), frames=1),
+    "flag_capture": _in_byte([8], 0xD6, frames=10),
+    "ice_hockey": _in_byte([0], 0x80),
+    "joust": _Modes([0], lambda mode: tap("GAME_SELECT") * mode + RESET),
+    "mario_bros": _in_byte([1], 0x80, _from_zero, frames=5),
+    "maze_craze": _in_byte([0], 0xBD),
+    "othello": _in_byte([1], 0xDE),
+    "pong": _in_byte([1], 0x96, _from_zero),
+    "space_invaders": _in_byte([1], 0xDC, _from_zero),
+    "space_war": _in_byte([6], 0xA7),
+    "surround": _in_byte([2], 0xF9, _from_zero),
+    "tennis": _in_byte([1], 0x80, _from_zero),
+    "video_checkers": _in_byte([1], 0xF6, _bcd, frames=1),
+    "warlords": _in_byte([4], 0xD9, _from_zero, frames=1),
+    "wizard_of_wor": _in_byte([0], 0x81, frames=1),
+}
+_STARTING_ACTIONS_FOR_SEVERAL = {**_STARTING_ACTIONS, "flag_capture": hold("FIRE", 10)}
+
 
 def modes(game: str) -> list[int]:
     """The first is the default."""
@@ -175,3 +204,9 @@ def start_table(game: str, mode: int) -> NDArray[np.int32]:
     """What start.cuh reads as `w.start`."""
     select = _MODES.get(game, _ONE_MODE).select
     return orders.table(select(modes(game)[0]), select(mode), _STARTING_ACTIONS.get(game, ()))
+
+
+def multiplayer_table(game: str, mode: int) -> NDArray[np.int32]:
+    (default,), select = _MODES_FOR_SEVERAL[game]
+    actions = orders.by_both_players(_STARTING_ACTIONS_FOR_SEVERAL.get(game, ()))
+    return orders.table(select(default), select(mode), actions)

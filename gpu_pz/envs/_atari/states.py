@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_pz import Field, Values
-from gpu_pz.envs._atari.chips import CHIPS
+from gpu_pz.envs._atari.chips import CHIPS, RESISTANCES
 from gpu_pz.options import INT32_MAX
 
 # The places in `w.counts`, by their names in ale-py's infos.
@@ -21,14 +21,13 @@ BOOKKEEPING = {
     "total_frames": Field((), np.uint32, persistent=True),
     "counts": Field((len(COUNTS),), np.int32, persistent=True),
     "game_goes_on": Field((), bool, persistent=True),
-    "game_key": Field((), np.uint32, persistent=True),
 }
 
 _MOST_CYCLES, _BANK_SIZE = 2**28, 4096
 # Whatever is an index or a shift, or could overflow. The other places may hold anything.
 _RANGES = {
     **dict.fromkeys(("BUS", "TIMER_VALUE"), (0, 255)),
-    **dict.fromkeys(("RESISTANCE", "SECOND_RESISTANCE"), (0, 1_000_000)),
+    **dict.fromkeys(RESISTANCES, (0, 1_000_000)),
     "PC": (0, 0xFFFF),
     "SCREEN": (0, 1),
     "TIMER_SHIFT": (0, 10),

@@ -12,8 +12,8 @@ bool has_fire(const World& w) {
 }
 
 // A continuous action is how far the stick is pushed, at what angle, and how hard FIRE is pressed.
-template <class Action>
-u32 input_of(const World& w, Action action) {
+template <class AnyWorld, class Action>
+u32 input_of(const AnyWorld& w, Action action) {
   if constexpr (!CONTINUOUS) {
     return w.inputs[action];
   } else {
@@ -32,9 +32,4 @@ void hold_paddle_back(World& w, u32 input) {
   if (!CONTINUOUS || !has_paddles(w)) return;
   const int shortfall = input >> SHORTFALL;
   w.chips[RESISTANCE] += input & LEFT ? -shortfall : input & RIGHT ? shortfall : 0;
-}
-
-// Whether the last input stays in place of the new one for a frame.
-bool sticks(World& w) {
-  return w.repeat_action_probability > 0.0f && w.uniform(0.0f, 1.0f) < w.repeat_action_probability;
 }

@@ -2,6 +2,14 @@
 
 #include "stack.cuh"
 
+// PettingZoo's grey screens have a last axis of 1.
+u8& grey_at(u8& pixel) { return pixel; }
+
+template <class Channels>
+u8& grey_at(Channels pixel) {
+  return pixel[0];
+}
+
 template <class Picture>
 void observe_screen(const World& w, Picture obs, Share& share) {
   const auto screen = w.screens[w.chips[SCREEN]];
@@ -14,7 +22,7 @@ void observe_screen(const World& w, Picture obs, Share& share) {
       if constexpr (OBS_TYPE == AS_RGB) {
         obs[row][8 * word + pixel] = {colour[0], colour[1], colour[2]};
       } else {
-        obs[row][8 * word + pixel] = colour[GREY];
+        grey_at(obs[row][8 * word + pixel]) = colour[GREY];
       }
     }
   });

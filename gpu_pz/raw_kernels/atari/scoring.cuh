@@ -1,6 +1,6 @@
 // A game's reward, lives and end, worked out from its RAM as ale-py reports them.
 //
-// The game is data: w.scoring holds its formulas from envs/_atari/scoring.py, as rows that each
+// The game is data: w.scoring holds its formulas from envs/_atari/formulas.py, as rows that each
 // combine the value in hand with one operand. What they remember is in w.tally.
 //
 // A reset calls clear_score, and then score_frame after EVERY frame that it goes on to play: mode
@@ -10,9 +10,19 @@
 
 #pragma once
 
+// In the console's RAM or, from 0x1000 on, in the cartridge's.
+int byte_of_ram(const World& w, int address) {
+  constexpr int IN_CARTRIDGE = 0x1000, BYTES = 128;
+  if (HAS_EXTRA_RAM && address & IN_CARTRIDGE) return w.extra_ram[address % BYTES];
+  return w.ram[address % BYTES];
+}
+
 namespace formulas {
 
-enum Tally { REWARD, SCORE, LIVES, OVER, LIVES_WHEN_OVER };
+// Each further player has a reward and a score after these.
+enum Tally { REWARD, SCORE, LIVES, OVER, LIVES_WHEN_OVER, OUT };
+constexpr int reward_slot(int player) { return player ? OUT - 1 + 2 * player : REWARD; }
+
 enum Column { OPERATION, SOURCE, OPERAND };
 
 // These two are in the order of formulas.py's.
@@ -65,7 +75,7 @@ void work_out(World& w) {
     int operand = w.scoring[row][OPERAND];
     const From source = From(w.scoring[row][SOURCE]);
     if (source == From::RAM) {
-      operand = w.ram[operand];
+      operand = byte_of_ram(w, operand);
     } else if (source == From::TALLY) {
       operand = w.tally[operand];
     } else if (source == From::SAVED) {
@@ -78,7 +88,8 @@ void work_out(World& w) {
       case Do::LOAD:        value = operand; break;
       case Do::SAVE:        saved.push(value); break;
       case Do::STORE:       w.tally[operand] = value; break;
-      case Do::SCORE:       w.tally[REWARD] = value - w.tally[SCORE]; w.tally[SCORE] = value; break;
+      case Do::SCORE:       w.tally[operand - 1] = value - w.tally[operand];
+                            w.tally[operand] = value; break;
       case Do::SKIP:        row += operand; break;
       case Do::SKIP_IF:     row += value ? operand : 0; break;
       case Do::SKIP_UNLESS: row += value ? 0 : operand; break;
@@ -115,12 +126,16 @@ void clear_score(World& w) {
   }
 }
 
-// Returns the reward for the frame that has just been played.
-int score_frame(World& w) {
-  w.tally[formulas::REWARD] = 0;
+void score_frame(World& w) {
+  for (int player = 0; player < NUM_AGENTS; ++player) w.tally[formulas::reward_slot(player)] = 0;
   formulas::work_out(w);
-  return w.tally[formulas::REWARD];
 }
+
+// For the frame that was scored last.
+int reward_of(const World& w, int player) { return w.tally[formulas::reward_slot(player)]; }
+
+// A bit for each player who has no life left, in a game for several.
+int players_out(const World& w) { return w.tally[formulas::OUT]; }
 
 bool game_over(const World& w) { return w.tally[formulas::OVER] != 0; }
 

@@ -29,25 +29,16 @@ void restore_machine(World& w, Store store) {
   for_all_of_machine(w, [&](int place, auto& value) { value = store[place]; });
 }
 
-// `w.noise` has what ale-py draws from its fixed seed: RAM, and then for each reset a timer
-// value and any extra RAM.
-void power_on(World& w) {
-  for (int i = 0; i < w.ram.size(); ++i) w.ram[i] = w.noise[i];
+// Selecting a mode waits for the game's RAM, which a damaged ROM may never set.
+constexpr int MOST_START_FRAMES = 20000;
+
+int way_into_start(const World& w) {
+  return !w.console_resets ? FROM_POWER_OFF : w.exact_resets ? FROM_LAST_GAME : FROM_KEPT_START;
 }
 
-void reset_console(World& w) {
-  const int each = 1 + w.extra_ram.size();
-  const int first = RAM_BYTES + w.console_resets++ % ((w.noise.size() - RAM_BYTES) / each) * each;
-  reset_chips(w, w.noise[first]);
-  for (int i = 0; i < w.extra_ram.size(); ++i) w.extra_ram[i] = w.noise[first + 1 + i];
-  w.screens.fill(0);
-}
-
-int byte_of_ram(const World& w, int address) {
-  constexpr int IN_CARTRIDGE = 0x1000;
-  if (HAS_EXTRA_RAM && address & IN_CARTRIDGE) return w.extra_ram[address % EXTRA_RAM_BYTES];
-  return w.ram[address % RAM_BYTES];
-}
+// Chance decides what these leave in the console. They are in noise.cuh or in twister.cuh.
+void power_on(World& w);
+void reset_at_random(World& w);
 
 // An input to hold. No frames means that the start is over.
 struct Hold {
@@ -66,7 +57,9 @@ Hold next_hold(World& w, int& at) {
         power_on(w);
         break;
       case RESET_CONSOLE:
-        reset_console(w);
+        reset_at_random(w);
+        ++w.console_resets;
+        w.screens.fill(0);
         break;
       case ALLOW_LINES:
         allow_lines(w, order[1]);
