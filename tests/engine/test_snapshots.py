@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import gpu_pz
 from gpu_pz._files import write_atomically
+from gpu_pz._registry.atari_ids import MULTIPLAYER_IDS
 from gpu_pz._variables import cache_folder
 from tests.helpers import assert_same, make, play, run_python, start_python
 from tests.toy_games import nim, survivors
@@ -29,7 +30,7 @@ def assert_same_future(left, right, steps=30):
         assert_same(a, b)
 
 
-@pytest.mark.parametrize("game", gpu_pz.list_envs())
+@pytest.mark.parametrize("game", sorted(set(gpu_pz.list_envs()) - set(MULTIPLAYER_IDS)))
 def test_every_game_resumes_bit_for_bit_from_a_file_and_from_a_pickle(device, game, tmp_path):
     env = under_way(game, autoreset="next_step", first_env=7, final_obs=True)
     env.save(tmp_path / "run.npz")

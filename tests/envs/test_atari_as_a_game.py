@@ -7,7 +7,6 @@ import pytest
 from ale_py import roms
 
 import gpu_pz
-from gpu_pz.envs._atari import scoring
 from gpu_pz.envs._atari.chips import CHIPS
 from gpu_pz.envs._atari.games import GAMES
 from tests.helpers import run_python
@@ -92,7 +91,7 @@ def test_a_snapshot_of_another_mode_is_refused():
 
 
 def test_every_action_has_a_key():
-    for game in scoring.SCORED & GAMES.keys():
+    for game in GAMES:
         spec = gpu_pz.spec("atari_v0", game=game)
         assert sorted(spec.keys.values()) == list(range(spec.teams[0].action_space.n))
 
@@ -123,9 +122,9 @@ def test_it_trains_and_is_scored_by_unclipped_points():
         ({"game": "brakeout"}, "Did you mean 'breakout'"),
         ({"game": None}, "Unknown Atari game None"),
         ({"game": "pitfall2"}, "processor of its own"),
-        ({"game": "klax"}, "klax cannot be played"),
         ({"game": "mine.bin"}, "named after its game"),
         ({"game": "nowhere/pong.bin"}, "There is no ROM at .*nowhere"),
+        ({"game": "~nobody_here/pong.bin"}, "There is no ROM at .*~nobody_here"),
         ({"mode": 7}, r"pong has no mode 7. Choose one of \[0, 1\]"),
         ({"difficulty": 9}, "pong has no difficulty 9"),
         ({"img_width": 161}, "img_width must be at most the screen's 160"),

@@ -12,13 +12,14 @@ from gymnasium import spaces
 import gpu_pz
 from gpu_pz import Field, Spec, Team
 from gpu_pz._backends import nvrtc
-from gpu_pz.envs._atari.formulas import tabulate
-from gpu_pz.envs._atari.scoring import _FORMULAS, SCORED, TALLY_SIZE, scoring_table
+from gpu_pz.envs._atari.formulas import tabulate, tally_size
+from gpu_pz.envs._atari.scoring import _FORMULAS, SCORED, scoring_table
+from tests.envs import atari_programs as programs
 
 QUICK = ("breakout", "pong", "qbert", "riverraid", "tennis")
 GAMES = [
     pytest.param(game, marks=() if game in QUICK else pytest.mark.thorough)
-    for game in sorted(SCORED)
+    for game in sorted(SCORED - {"klax"})
 ]
 
 RULES = """
@@ -32,10 +33,10 @@ enum Part { PLAY, RESET_BEGINS, RESET_GOES_ON };
 
 // An action is a frame's RAM, and then the part of an episode that the frame is in.
 bool step(World& w) {
-  for (int at = 0; at < 128; ++at) w.ram[at] = w.action[0][at];
+  for (int at = 0; at < 128; ++at) w.ram[at] = w.extra_ram[at] = w.action[0][at];
   if (w.action[0][128] == RESET_BEGINS) clear_score(w);
-  const int reward = score_frame(w);
-  w.outcome[0][0] = w.action[0][128] == PLAY ? reward : 0;
+  score_frame(w);
+  w.outcome[0][0] = w.action[0][128] == PLAY ? reward_of(w, 0) : 0;
   w.outcome[0][1] = lives(w);
   w.outcome[0][2] = game_over(w);
   return false;
@@ -51,7 +52,11 @@ def scorer(table):
         name="atari_scoring",
         rules=RULES,
         teams=[team],
-        state={"ram": Field((128,), np.uint8), "tally": Field((TALLY_SIZE,), np.int32)},
+        state={
+            **dict.fromkeys(("ram", "extra_ram"), Field((128,), np.uint8)),
+            "tally": Field((tally_size(1),), np.int32),
+        },
+        constants={"HAS_EXTRA_RAM": True},
         tables={"scoring": table},
         info={"outcome": Field((3,), np.int32)},
         serial=True,
@@ -238,6 +243,29 @@ def test_played_and_made_up_frames_are_scored_as_in_ale(game, tmp_path):
     real = played(game, 3500 if game in QUICK else 400)
     real.check(game)
     fuzzed(game, real.frames[0][:128], tmp_path).check(game)
+
+
+def test_klax_is_scored_from_its_cartridges_ram(tmp_path):
+    """The program copies the console's RAM there, since only that can be set."""
+    copy = programs.op("LDA", "ZERO_PAGE_X", 0x7F) + programs.op("STA", "ABSOLUTE_X", 0xEFFF)
+    rom = programs.rom(programs.repeat(128, copy), 16384, extra_ram=True)
+    rom.tofile(path := tmp_path / "klax.bin")
+    watched, draws, ends = Watched(path), random.Random(0), 0
+    watched.note_reset()
+    for _ in range(300):
+        ram = bytearray(draws.randbytes(128))
+        ram[0x32:0x4D] = draws.choices((1, 3, 4, 7, 8, 11, 15, 0x12), k=27)
+        ram[draws.choice((0x32, 0x33, 0x40, 0x4B, 0x4C))] = draws.randrange(16)
+        ram[0x1D], ram[0x28] = draws.choice((0x98,) * 9 + (0x99,)), draws.choice((3, 4))
+        ram[0x69], ram[0x6E] = draws.randrange(4), draws.randrange(4)
+        watched.set_ram(ram)
+        watched.act(0)
+        if watched.over:
+            ends += 1
+            watched.ale.reset_game()
+            watched.note_reset()
+    assert 50 < ends < 250
+    watched.check("klax")
 
 
 @pytest.mark.thorough

@@ -5,7 +5,7 @@ import numpy as np
 from ale_py import roms
 
 import gpu_pz
-from gpu_pz.envs._atari.chips import CHIPS
+from gpu_pz.envs._atari.palettes import colour_numbers
 
 ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
 
@@ -14,7 +14,6 @@ BARE = {
     **{"frameskip": 1, "exact_resets": True, "autoreset": "disabled"},
     **{"noop_max": 0, "use_fire_reset": False, "reward_clipping": False},
 }
-_SCREEN = CHIPS.index("SCREEN")
 _OBSERVED = {"ram": "getRAM", "rgb": "getScreenRGB", "grayscale": "getScreenGrayscale"}
 
 
@@ -41,11 +40,10 @@ def _assert_equal(ours, theirs, what, when):
 def _frame_check(env, ale):
     """It compares colour numbers, which costs far less than comparing their colours."""
     ram, chips, screens = (env.state[name][0] for name in ("ram", "chips", "screens"))
-    screens = screens.view(np.uint8)
 
     def check(when):
         _assert_equal(ram, ale.getRAM(), "RAM", when)
-        _assert_equal(screens[chips[_SCREEN]], ale.getScreen(), "screen", when)
+        _assert_equal(colour_numbers(screens, chips), ale.getScreen(), "screen", when)
 
     return check
 

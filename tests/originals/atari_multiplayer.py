@@ -26,7 +26,7 @@ def both(game, form="parallel_env", **options):
 def set_ram(ours, theirs, values):
     """`values` are by address."""
     for address, value in values.items():
-        ours.batch.state["ram"][0, address - 0x80] = value
+        ours.unwrapped.batch.state["ram"][0, address - 0x80] = value
         theirs.unwrapped.ale.setRAM(int(address) - 0x80, int(value))
 
 

@@ -12,7 +12,7 @@ from gpu_pz.envs._atari.games import GAMES
 from tests.originals.atari import assert_same_play, original
 
 MULTI_PLAYER_ONLY = {"combat", "joust", "maze_craze", "warlords"}
-REFUSED = {"klax", "pitfall2"}
+REFUSED = {"pitfall2"}
 PLAYED = sorted(set(roms.get_all_rom_ids()) - MULTI_PLAYER_ONLY - REFUSED)
 MOST_MODES = 7
 # Selecting a mode of Adventure takes a random time. With these seeds, both sides draw the same

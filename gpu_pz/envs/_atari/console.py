@@ -98,6 +98,7 @@ class Console:
             },
             scratch={
                 **screens.scratch(),
+                **stack.scratch(is_stack),
                 "before_step": Field(copied, np.int32, in_place=True),
                 "adds_image": Field((), bool),
             },
@@ -114,6 +115,7 @@ class Console:
                 "key": np.array([key], np.uint32),
                 "inputs": np.resize([orders.input_of(action) for action in self.actions], 18),
                 "palette": palette(setup.is_pal),
+                **screens.tables(),
                 **stack.tables(),
                 **tables,
             },

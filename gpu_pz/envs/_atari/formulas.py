@@ -151,7 +151,7 @@ class _Writer:
                 append = "BCD" if name == "bcd" else "DIGIT"
                 return [_row("LOAD"), *(row for at in places for row in self.apply(append, at))]
             case ast.Call(ast.Name("count" | "pieces" as name), [kind, ast.Name(a), ast.Name(b)]):
-                return [*self.value(kind), _row(name.upper(), _place(a) << 8 | _place(b))]
+                return [*self.value(kind), _row(name.upper(), _place(a) << 16 | _place(b))]
             case ast.Call(
                 ast.Name("decimal"),
                 [ast.GeneratorExp(digit, [ast.comprehension(ast.Name("d"), ast.Tuple(places))])],

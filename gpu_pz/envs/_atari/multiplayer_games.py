@@ -1,6 +1,5 @@
 """The games of pettingzoo.atari: each one's own options, and the ROM and mode that they choose."""
 
-import functools
 import inspect
 from collections.abc import Callable
 from typing import Any

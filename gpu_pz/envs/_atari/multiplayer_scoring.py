@@ -91,7 +91,8 @@ warlords
 wizard_of_wor
     shown = bcd(x88, x86); score = 100 * (shown - 8000 if shown >= 8000 else shown)
     shown = bcd(x87, x85); score2 = 100 * (shown - 8000 if shown >= 8000 else shown)
-    if xD7 & 1 == 0: out = (x8D & 15 == 0) + 2 * (x8C & 15 == 0)
+    if xD7 & 1 == 0: out = (out & 2) + (x8D & 15 == 0)
+    if xD6 & 1 == 0: out = (out & 1) + 2 * (x8C & 15 == 0)
     over = x8D & 15 == 0 and x8C & 15 == 0 and xF4 == 0xF8
 """
 _FORMULAS = by_game(_GAMES)

@@ -2,8 +2,6 @@
 
 They were found by setting RAM in ale-py 0.12.1 and watching what it reports, so they keep its
 oddities. Once a game is over its lives are `lives_when_over`, which is 0 unless it is set.
-
-klax is missing because its score and end are in its cartridge's RAM, which formulas cannot read.
 """
 
 import numpy as np
@@ -147,6 +145,11 @@ keystone_kapers
     score = bcd(x9B, x9C); lives = x96; over = lives == 0 and x88 == 0
 king_kong
     score = bcd(x82, x83); lives = xEE; over = lives == 0
+klax
+    score = bcd(x10B6, x10B5, x10B4); lives = 1
+    room = count(0, x10B3, x10CB) or count(2, x10B3, x10CB) or count(6, x10B3, x10CB)
+    room = room or count(10, x10B3, x10CB) or count(14, x10B3, x10CB)
+    over = x10EE and x10EE == x10E9 or x109D == 0x99 or x10A8 == 4 and room == 0
 koolaid
     score = 100 * bcd(x80, x81); over = xD1 == 0x80
 krull

@@ -114,9 +114,7 @@ def _known_game(name: Any) -> str:
     for game in GAMES:
         if game != name and game.replace("_", "") == plain:
             raise ValueError(f"Unknown Atari game {name!r}. Pass game={game!r}.")
-    if one_of("Atari game", name, GAMES) not in scoring.SCORED:
-        raise ValueError(f"{name} cannot be played, since its score is not in the console's RAM")
-    return str(name)
+    return str(one_of("Atari game", name, GAMES))
 
 
 def _chosen(what: str, given: int | None, known: list[int], game: str, default: int) -> int:

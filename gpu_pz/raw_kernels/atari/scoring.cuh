@@ -58,13 +58,13 @@ class Saved {
 
 int count_bytes(const World& w, int wanted, int first, int last) {
   int found = 0;
-  for (int at = first; at <= last; ++at) found += w.ram[at] == wanted;
+  for (int at = first; at <= last; ++at) found += byte_of_ram(w, at) == wanted;
   return found;
 }
 
 int count_pieces(const World& w, int sign, int first, int last) {
   int found = 0;
-  for (int at = first; at <= last; ++at) found += max(sign * (((w.ram[at] + 128) & 255) - 128), 0);
+  for (int at = first; at <= last; ++at) found += max(sign * i8(byte_of_ram(w, at)), 0);
   return found;
 }
 
@@ -111,8 +111,8 @@ void work_out(World& w) {
       case Do::BCD:         value = 100 * value + 10 * (operand >> 4) + (operand & 15); break;
       case Do::DIGIT:       operand &= 15;
                             value = 10 * value + (operand == BLANK_DIGIT ? 0 : operand); break;
-      case Do::COUNT:       value = count_bytes(w, value, operand >> 8, operand & 255); break;
-      case Do::PIECES:      value = count_pieces(w, value, operand >> 8, operand & 255); break;
+      case Do::COUNT:       value = count_bytes(w, value, operand >> 16, operand & 0xffff); break;
+      case Do::PIECES:      value = count_pieces(w, value, operand >> 16, operand & 0xffff); break;
     }
     // clang-format on
   }

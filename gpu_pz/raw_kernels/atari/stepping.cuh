@@ -41,8 +41,7 @@ struct Played {
 // An unfinished frame goes on in the same screen, so it has to be pooled at once.
 u32 set_frame_aside(World& w) {
   if (OBS_TYPE != AS_STACK || !w.chips[FRAME_UNFINISHED]) return newest_screen(w);
-  for (int row = 0; row < HEIGHT; ++row) pool_row(w, newest_screen(w), row);
-  return LAST_POOLED;
+  return set_screen_aside(w);
 }
 
 Played play_frames(World& w, const Plan& plan, int first_painted) {
