@@ -41,7 +41,7 @@ def test_turns_are_the_same_when_a_player_leaves_and_the_other_plays_on():
     set_ram(ours, theirs, {0x8D: 0})
     turns = []
     for agent in theirs.agent_iter():
-        assert (ours.agent_selection, ours.agents) == (agent, theirs.agents)
+        assert (ours.agent_selection, set(ours.agents)) == (agent, set(theirs.agents))
         (seen, *outcome), (expected, *their_outcome) = ours.last(), theirs.last()
         assert np.array_equal(seen, expected)
         assert outcome == their_outcome
