@@ -56,7 +56,7 @@ Spec(*, name, rules, teams, state=..., constants=..., params=..., tables=..., in
 Score(name, info=None, summed=False)
 Team(name, agents, observation_space, action_space)
 Field(shape=(), dtype=..., low=None, high=None, in_place=False, persistent=False)
-Param(value, low=None, high=None)
+Param(value, low=None, high=None, added_later=False, single=None)
 testing.check_env(spec, reference=None, *, steps=100, seed=0, tolerance=1e-05, cuda=True,
     timeout=10.0)
 testing.compare(port, original, *, episodes=20, max_steps=1000, seed=0, tolerance=1e-05,
@@ -127,6 +127,17 @@ atari_v0(*, game='pong', mode=None, difficulty=None, obs_type='stack', exact_res
     frameskip=4, img_height=84, img_width=84, grayscale=True, stack_num=4, maxpool=True,
     noop_max=30, episodic_life=False, life_loss_info=False, reward_clipping=True,
     use_fire_reset=True, continuous=False, continuous_action_threshold=0.5)
+basketball_pong_v3(*, num_players=2)
+combat_plane_v2(*, game_version='bi-plane', guided_missile=True)
+combat_tank_v2(*, has_maze=True, is_invisible=False, billiard_hit=True)
+foozpong_v3(*, num_players=4)
+maze_craze_v3(*, game_version='robbers', visibilty_level=0)
+pong_v3(*, num_players=2, game_version='classic', seed=None, obs_type='rgb_image',
+    full_action_space=False, max_cycles=100000, auto_rom_install_path=None, exact_resets=None,
+    frameskip=1, img_height=84, img_width=84, grayscale=True, stack_num=4, maxpool=True)
+space_invaders_v2(*, alternating_control=False, moving_shields=True, zigzaging_bombs=False,
+    fast_bomb=False, invisible_invaders=False)
+volleyball_pong_v3(*, num_players=4)
 cartpole_v1(*, sutton_barto_reward=False, max_episode_steps=500)
 collect_treasure_v1(*, num_collectors=6, num_deposits=2, num_treasures=6, max_cycles=25,
     continuous_actions=False, dynamic_rescaling=True, benchmark_data=False,
@@ -210,6 +221,14 @@ FIELDS = """
 atari_v0: ram frameskip repeat_action_probability max_num_frames_per_episode noop_max maxpool
     episodic_life life_loss_info reward_clipping use_fire_reset exact_resets
     continuous_action_threshold
+basketball_pong_v3: ram
+combat_plane_v2: ram
+combat_tank_v2: ram
+foozpong_v3: ram
+maze_craze_v3: ram
+pong_v3: ram console_seed frameskip maxpool exact_resets
+space_invaders_v2: ram
+volleyball_pong_v3: ram
 cartpole_v1: x x_dot theta theta_dot gravity masscart masspole length force_mag tau
 collect_treasure_v1: position velocity holding treasure_type collected respawn_prob
 hanabi_v5: deck deck_size hands possible_colors possible_ranks color_told rank_told fireworks
@@ -277,6 +296,10 @@ simple_push_v2 simple_push_v3 simple_reference_v2 simple_reference_v3 simple_spe
 simple_speaker_listener_v4 simple_spread_v2 simple_spread_v3 simple_spread_v4 simple_tag_v2
 simple_tag_v3 simple_tag_v4 simple_v2 simple_v3 simple_world_comm_v2 simple_world_comm_v3 smax_v0
 tag_continuous_v0 tag_gridworld_v0 collect_treasure_v1
+basketball_pong_v3 boxing_v2 combat_plane_v2 combat_tank_v2 double_dunk_v3 entombed_competitive_v3
+entombed_cooperative_v3 flag_capture_v2 foozpong_v3 ice_hockey_v2 joust_v3 mario_bros_v3
+maze_craze_v3 othello_v3 pong_v3 quadrapong_v4 space_invaders_v2 space_war_v2 surround_v2 tennis_v3
+video_checkers_v4 volleyball_pong_v3 warlords_v3 wizard_of_wor_v3
 """
 
 GYMNASIUM_IDS = """

@@ -1,5 +1,6 @@
 """Atari is a game like the others, and says what to do about bad input."""
 
+import random
 import shutil
 
 import numpy as np
@@ -9,6 +10,7 @@ from ale_py import roms
 import gpu_pz
 from gpu_pz.envs._atari.chips import CHIPS
 from gpu_pz.envs._atari.games import GAMES
+from tests.envs import atari_programs as programs
 from tests.helpers import run_python
 
 
@@ -147,6 +149,23 @@ def test_a_file_that_is_no_rom_is_refused(tmp_path):
     (tmp_path / "pong.bin").write_text("<html>")
     with pytest.raises(ValueError, match="is not a ROM of pong"):
         gpu_pz.spec("atari_v0", game=tmp_path / "pong.bin")
+
+
+@pytest.mark.parametrize(
+    "contents",
+    [bytes(4096), b"\xff" * 4096, b"<html>\n " * 512, random.Random(0).randbytes(4096)],
+    ids=["zeros", "erased", "text", "random"],
+)
+def test_a_file_of_the_right_size_that_draws_no_picture_is_refused(contents, tmp_path):
+    (path := tmp_path / "seaquest.bin").write_bytes(contents)
+    with pytest.raises(ValueError, match=r"not a ROM of seaquest, since it jams.*plain dump"):
+        gpu_pz.make("atari_v0", device="cpu", game=path)
+
+
+def test_a_program_that_never_reaches_the_games_mode_is_refused(tmp_path):
+    programs.rom([]).tofile(path := tmp_path / "alien.bin")
+    with pytest.raises(ValueError, match="not a ROM of alien, since it never reaches"):
+        gpu_pz.make("atari_v0", device="cpu", game=path, mode=2)
 
 
 def test_without_ale_py_the_other_games_are_listed_and_the_extra_is_named():

@@ -1,5 +1,7 @@
 """The console's chips, with programs of our own: against their data sheets, and beside ale-py."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 
@@ -11,7 +13,7 @@ from tests.envs.atari_programs import RESULTS, idle, lines, move, op, repeat, st
 from tests.helpers import quick_only
 from tests.originals.atari import original
 
-AS_LOADED = {"noop_max": 0, "use_fire_reset": False, "device": "cpu", "autoreset": "disabled"}
+AS_LOADED = {"noop_max": 0, "use_fire_reset": False}
 COLUP0, COLUPF, NUSIZ0, CTRLPF, PF1, RESP0, GRP0, HMP0, HMOVE = 6, 8, 4, 10, 14, 16, 27, 32, 42
 CARTRIDGES = {"4K": ("seaquest", 4096), "F8": ("phoenix", 8192), "F6": ("solaris", 16384)}
 CARTRIDGES |= {"E0": ("montezuma_revenge", 8192), "FE": ("robotank", 8192)}
@@ -22,7 +24,10 @@ CARTRIDGES |= {"F8+RAM": ("elevator_action", 8192)}
 def load(tmp_path):
     def load(rom, game="seaquest", num_envs=1, frameskip=1):
         rom.tofile(path := tmp_path / f"{game}.bin")
-        env = gpu_pz.make("atari_v0", num_envs, game=path, frameskip=frameskip, **AS_LOADED)
+        spec = gpu_pz.spec("atari_v0", game=path, frameskip=frameskip, **AS_LOADED)
+        # `make` would try the ROM, and refuse one that draws no whole picture.
+        spec = dataclasses.replace(spec, cautions=None)
+        env = gpu_pz.make(spec, num_envs, device="cpu", autoreset="disabled")
         env.reset(seed=0)
         return env, path
 

@@ -12,6 +12,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from stable_baselines3.common import atari_wrappers
 from stable_baselines3.common.env_util import make_atari_env
 
+import gpu_pz
 from tests.helpers import run_python
 
 gymnasium.register_envs(ale_py)
@@ -195,3 +196,14 @@ def test_make_vec_gives_the_originals_steps_and_infos(keywords):
 def test_what_cannot_take_effect_is_refused(make, keyword, value):
     with pytest.raises(ValueError, match=keyword):
         make("gpu_pz/Pong-v5", **{keyword: value})
+
+
+@pytest.mark.parametrize(("given", "exact"), [(None, True), (False, False)])
+def test_one_env_has_exact_resets_unless_it_is_told_otherwise(given, exact):
+    """Assault's start varies with the RAM that the last episode left."""
+    options = {"game": "assault", "obs_type": "rgb", "noop_max": 0, "exact_resets": given}
+    env, starts = gpu_pz.make_single("atari_v0", **options), set()
+    for seed in (0, None, None):
+        env.reset(seed=seed)
+        starts.add(env.state["ram"].tobytes())
+    assert (len(starts) > 1) == exact

@@ -14,6 +14,8 @@ import gpu_pz
 from gpu_pz._registry.atari_ids import MULTIPLAYER_IDS
 from gpu_pz.envs import boxing_v2, pong_v3, tennis_v3
 from gpu_pz.envs._atari.formulas import tally_size
+from gpu_pz.wrappers import ParallelEnv
+from tests.envs import atari_programs as programs
 from tests.originals.atari_multiplayer import ROMS, assert_same, assert_same_play, both, set_ram
 
 pytestmark = pytest.mark.filterwarnings("ignore:The old environment creation API")
@@ -89,6 +91,19 @@ def test_a_rom_is_found_where_pettingzoo_looks(place, tmp_path):
     shutil.copy(ROMS / "pong.bin", tmp_path / place)
     own = gpu_pz.spec("pong_v3", auto_rom_install_path=tmp_path)
     assert np.array_equal(own.tables["rom"], gpu_pz.spec("pong_v3").tables["rom"])
+
+
+def test_a_program_that_never_reaches_the_games_mode_is_refused(tmp_path):
+    programs.rom([]).tofile(tmp_path / "space_invaders.bin")
+    with pytest.raises(ValueError, match="not a ROM of space_invaders, since it never reaches"):
+        gpu_pz.make_single("space_invaders_v2", auto_rom_install_path=tmp_path)
+
+
+def test_resets_are_exact_by_default_in_one_env_alone():
+    assert pong_v3.env().batch.params["exact_resets"].all()
+    assert ParallelEnv(gpu_pz.spec("pong_v3")).batch.params["exact_resets"].all()
+    assert not pong_v3.parallel_env(exact_resets=False).batch.params["exact_resets"].any()
+    assert not gpu_pz.spec("pong_v3").params["exact_resets"].value
 
 
 @pytest.mark.parametrize("game", MULTIPLAYER_IDS)

@@ -13,9 +13,9 @@ SWCHA, SWCHB = 0x280, 0x282
 
 def both(game, form="parallel_env", **options):
     """Ours and the original."""
-    options = {"auto_rom_install_path": ROMS, **options}
-    modules = (importlib.import_module(f"{p}.{game}") for p in ("gpu_pz.envs", "pettingzoo.atari"))
-    ours, theirs = (getattr(module, form)(**options) for module in modules)
+    ours = getattr(importlib.import_module(f"gpu_pz.envs.{game}"), form)(**options)
+    original = getattr(importlib.import_module(f"pettingzoo.atari.{game}"), form)
+    theirs = original(**{"auto_rom_install_path": ROMS, **options})
     assert ours.possible_agents == theirs.possible_agents
     assert ours.metadata["name"] == theirs.metadata["name"]
     for agent in theirs.possible_agents:
@@ -89,7 +89,7 @@ def still_rom(ram, size, has_menu=False):
     frame += op("TAY") + if_held(SWCHB, 1, copy)
     for line, address in ((0x20, 0xB0), (0x40, 0x80), (0x80, 0x80)) * has_menu:
         frame += if_held(SWCHA, line, op("INC", "ZERO_PAGE", address))
-    frame = store(VSYNC, 2) + lines(3) + store(VSYNC, 0) + frame + lines(20)
+    frame = store(VSYNC, 2) + lines(3) + store(VSYNC, 0) + frame + lines(210)
     code = copy + frame + op("JMP", "ABSOLUTE", ORIGIN + len(copy))
     bank = np.zeros(2048, np.uint8)
     bank[ORIGIN % 2048 :][: len(code)] = code

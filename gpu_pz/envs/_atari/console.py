@@ -16,6 +16,7 @@ from gpu_pz.envs._atari import chips, controls, formulas, orders, processor, rom
 from gpu_pz.envs._atari.games import Game
 from gpu_pz.envs._atari.palettes import palette
 from gpu_pz.envs._atari.stacking import Stack
+from gpu_pz.envs._atari.trial import try_rom
 from gpu_pz.options import flag, one_of, whole_number
 
 _OBS_TYPES = ("stack", "rgb", "grayscale", "ram")
@@ -37,6 +38,7 @@ class Console:
 
     setup: Game
     rom: Path
+    rom_is_own: bool
     variant: str
     players: int
     actions: list[str]
@@ -92,6 +94,7 @@ class Console:
                 **machine,
                 "kept_start": Field(copied, np.int32, in_place=True, persistent=True),
                 "console_resets": Field((), np.uint32, persistent=True),
+                "never_started": Field((), bool),
                 "game_key": Field((), np.uint32, persistent=True),
                 **state,
                 **stack.state(is_stack),
@@ -125,6 +128,7 @@ class Console:
             render_fps=max(60 // frames[0], 1),
             keys=None if self.continuous else controls.keys(self.actions),
             check_state=functools.partial(states.check, machine, scheme, key),
+            cautions=functools.partial(try_rom, self.rom) if self.rom_is_own else None,
             training=training,
             **others,
         )

@@ -53,6 +53,7 @@ def spec(
     console = Console(
         setup=setup,
         rom=_rom(name, folder),
+        rom_is_own=folder is not None,
         variant=f"{name} {mode} for {players}",
         players=players,
         actions=actions,

@@ -55,6 +55,7 @@ def spec(
     console = Console(
         setup=setup,
         rom=path or roms.installed_rom(name, "its path as game="),
+        rom_is_own=path is not None,
         variant=f"{name} {mode} {difficulty}",
         difficulty=difficulty,
         players=1,

@@ -14,6 +14,7 @@ void start_game(World& w) {
   int idle = max(w.noop_max > 1 ? w.integer(w.noop_max) : 0, int(fire));
   int at = way_into_start(w);
   Hold hold = {};
+  w.never_started = true;
   w.episode_frames = w.idle_frames = w.last_input = 0;
   for (int frame = 0; frame < MOST_START_FRAMES; ++frame, --hold.frames) {
     const u32 console_resets = w.console_resets;
@@ -21,6 +22,7 @@ void start_game(World& w) {
     if (w.console_resets != console_resets) w.menu_frames = 0;
     const bool idling = !hold.frames;
     if (idling) {
+      w.never_started = false;
       if (!idle--) break;
       if (!sticks(w)) w.last_input = fire ? FIRE : 0;
       hold = {w.last_input, 1};

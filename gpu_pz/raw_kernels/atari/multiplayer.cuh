@@ -8,6 +8,7 @@ void reset(World& w) {
   Hold hold = {};
   for (int frame = 0; frame < MOST_START_FRAMES; ++frame, --hold.frames) {
     if (!hold.frames) hold = next_hold(w, at);
+    w.never_started = hold.frames;
     if (!hold.frames) break;
     run_frame(w, hold.input, true);
     // The clocks that punish stalling do not run while SELECT is held.
