@@ -110,6 +110,13 @@ def test_real_time_keeps_quick_taps_repeats_the_newest_held_key_and_idles(play):
     assert len(np.unique(seen.screen[width:].reshape(-1, 3), axis=0)) > 10
 
 
+def test_a_switch_acts_once_however_long_it_is_held(play, own_game):
+    own_game(dataclasses.replace(gpu_pz.spec("cartpole_v1"), keys={"": 0, "tap up: push": 1}))
+    seen = play("own --fps 4", wait(0.3) + hold("up", 0.75) + hold("up", 0.5))
+    assert seen.actions[:5] == [[1], [0], [0], [1], [0]]
+    assert "up" in [row.key for row in seen.panels[0].keys]
+
+
 def test_a_game_that_waits_takes_a_press_as_one_move_and_repeats_a_long_one(play, own_game):
     own_game(gpu_pz.spec("cartpole_v1"))
     seen = play("own", wait(1) + hold("left", 0.2) + wait(1) + hold("right", 2) + taps("escape", 9))

@@ -44,7 +44,7 @@ def towards_goals(env):
     room = np.clip(here[..., 1] // ROOM_LENGTH, 0, 2).astype(int)
     button = state["button_position"][envs, room, [1, 0]]
     door = state["body_position"][:, DOORS, :2][envs, room]
-    to = np.where(state["door_open"][envs, room][..., None], door + [0, 2], button) - here
+    to = np.where(state["door_open"][envs, room][..., None], np.add(door, [0, 2]), button) - here
     q = state["body_orientation"][:, :2]
     bearing = np.arctan2(to[..., 0], to[..., 1]) + 2 * np.arctan2(q[..., 3], q[..., 0])
     actions = everyone(env, STAND)

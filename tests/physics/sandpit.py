@@ -158,7 +158,7 @@ def corners_of(state):
 
 
 def unit_inertia(shape, size):
-    """From the second moments of a solid of mass 1, which for a triangle are its corners' over 4."""
+    """Of a solid of mass 1. A triangle's second moments are a quarter of its corners'."""
     box = np.eye(3) / 12
     triangle = np.array([[0, -2, -1], [0, 1, -1], [0, 1, 2]]) / 3
     wedge = triangle.T @ triangle / 12 + np.diag([1 / 12, 0, 0])

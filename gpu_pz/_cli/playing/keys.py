@@ -11,6 +11,7 @@ from gpu_pz.options import one_of
 NO_KEY = ""
 QUIT = "escape"
 _MODIFIER = re.compile(r"^(shift|ctrl|alt)\+(?=.)")
+_TAP = "tap "
 _MOST_TAPS_KEPT = 3
 
 
@@ -18,6 +19,7 @@ class Binding(NamedTuple):
     key: str
     meaning: str
     action: Any
+    repeats: bool = True
 
 
 def bare(key: str) -> str:
@@ -40,7 +42,7 @@ def bindings_of(env: Env, agent: str) -> dict[str, Binding]:
     for text, action in entries:
         if not isinstance(text, str):
             raise TypeError(f"The keys of {name} must be named by strings, not by {text!r}")
-        key, _, meaning = text.partition(": ")
+        key, _, meaning = text.removeprefix(_TAP).partition(": ")
         if key in bindings:
             raise ValueError(f"The keys of {name} give {agent} the key {key!r} twice")
         if bare(key) == QUIT:
@@ -49,7 +51,9 @@ def bindings_of(env: Env, agent: str) -> dict[str, Binding]:
             env.check_action(agent, action)
         except (TypeError, ValueError) as error:
             raise ValueError(f"The key {key!r} of {name} cannot be played. {error}") from None
-        bindings[key] = Binding(key, meaning or f"action {action}", action)
+        bindings[key] = Binding(
+            key, meaning or f"action {action}", action, not text.startswith(_TAP)
+        )
     if not bindings.keys() - {NO_KEY}:
         raise ValueError(
             f"{name} cannot be played as {agent}: its Spec has no `keys` for that seat"
@@ -70,6 +74,7 @@ class Keyboard:
         binding = self._bindings.get(key) or self._bindings.get(bare(key))
         if binding:
             self._taps.append(binding)
+        if binding and binding.repeats:
             self._held[bare(key)] = binding, now + self._repeat_delay
         return binding
 

@@ -20,7 +20,7 @@ _KEYS = {
     "right: turn right": [0, 0, 1, 0],
     "a: step left": [2, 6, 2, 0],
     "d: step right": [2, 2, 2, 0],
-    "space: grab or let go": [0, 0, 2, 1],
+    "tap space: grab or let go": [0, 0, 2, 1],
 }
 
 

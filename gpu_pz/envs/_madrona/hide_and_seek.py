@@ -23,8 +23,8 @@ _KEYS = {
     "right: turn right": [5, 5, 2, 0, 0],
     "a: step left": [0, 5, 5, 0, 0],
     "d: step right": [10, 5, 5, 0, 0],
-    "space: grab or let go": [5, 5, 5, 1, 0],
-    "l: lock or unlock": [5, 5, 5, 0, 1],
+    "tap space: grab or let go": [5, 5, 5, 1, 0],
+    "tap l: lock or unlock": [5, 5, 5, 0, 1],
 }
 
 

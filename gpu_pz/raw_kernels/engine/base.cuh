@@ -31,6 +31,13 @@ using u64 = unsigned long long;
 #define NOT_UNROLLED _Pragma("GCC unroll 1")
 #endif
 
+// NVRTC would make a call of a very long function, which puts what it is passed in local memory.
+#ifdef __CUDACC_RTC__
+#define GPZ_NEVER_CALLED __forceinline__
+#else
+#define GPZ_NEVER_CALLED inline
+#endif
+
 template <class To, class From>
 To bit_cast(From value) {
 #ifdef __CUDACC_RTC__

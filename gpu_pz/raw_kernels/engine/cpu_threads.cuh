@@ -28,7 +28,7 @@ void spread(int count, F f) {
 }
 
 template <int SIZE = 1, class F>
-void spread_over_crew(int count, F f) {
+void spread_over_crew(int count, F f, bool = true) {
   spread(count, f);
 }
 

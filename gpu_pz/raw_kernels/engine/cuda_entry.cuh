@@ -15,13 +15,13 @@ Tile& tile_of_block(const Args& args) {
 
 // Only blocks with a workspace are fewer than the tiles. The others get no loop, which would keep
 // values in registers for a second pass that never comes.
-template <class Job>
-void for_each_tile(const Args& args, Job job) {
+template <void JOB(const Group&)>
+GPZ_NEVER_CALLED void for_each_tile(const Args& args) {
   messages::begin_listening(args);
   Tile& tile = tile_of_block(args);
   for (i64 first = i64(blockIdx.x) * LANES; first < args.num_envs;
        first += i64(gridDim.x) * LANES) {
-    job(group_at(args, tile, first, blockIdx.x));
+    JOB(group_at(args, tile, first, blockIdx.x));
     if (WORKSPACE_BYTES == 0) return;
     barrier();
   }
@@ -39,7 +39,10 @@ constexpr i64 SHARED_KB = 100;  // Or less, which only leaves registers unused.
 // Left to itself, the assembler spills to fit more blocks on a multiprocessor. Aiming at 1,024
 // threads allows each 64 registers, or more where shared memory holds fewer blocks.
 constexpr i64 SHARED_BYTES = (TILE_IN_WORKSPACE ? 0 : sizeof(Tile)) + STAGE_BYTES;
-constexpr int RESIDENT_BLOCKS = min<i64>(1024 / THREADS, SHARED_KB * 1024 / (SHARED_BYTES + 1024));
+// Rules that work on scratch in main memory, such as a solver's, are long and get twice as many.
+constexpr int RESIDENT_THREADS = LANES > 1 && WORKSPACE_BYTES > 0 ? max(512, THREADS) : 1024;
+constexpr int RESIDENT_BLOCKS =
+    min<i64>(RESIDENT_THREADS / THREADS, SHARED_KB * 1024 / (SHARED_BYTES + 1024));
 
 }  // namespace gpz
 
@@ -54,13 +57,13 @@ constexpr int RESIDENT_BLOCKS = min<i64>(1024 / THREADS, SHARED_KB * 1024 / (SHA
 
 GPZ_KERNEL gpz_step(const GPZ_IN_PLACE gpz::Args args) {
   if (args.veto && *args.veto) return;  // gpz_check, queued just before, met a bad action.
-  gpz::for_each_tile(args, [](const gpz::Group& g) { gpz::advance(g); });
+  gpz::for_each_tile<gpz::advance>(args);
 }
 
 GPZ_KERNEL gpz_check(const GPZ_IN_PLACE gpz::Args args) {
-  gpz::for_each_tile(args, [](const gpz::Group& g) { gpz::check_actions(g); });
+  gpz::for_each_tile<gpz::check_actions>(args);
 }
 
 GPZ_KERNEL gpz_sample(const GPZ_IN_PLACE gpz::Args args) {
-  gpz::for_each_tile(args, [](const gpz::Group& g) { gpz::sample_actions(g); });
+  gpz::for_each_tile<gpz::sample_actions>(args);
 }

@@ -53,14 +53,15 @@ void crew_barrier() {
   }
 }
 
-// Calls f(i) for each i below count, on the threads of one crew.
+// Calls f(i) for each i below count, on the threads of one crew or else on this one.
 template <int SIZE = CREW, class F>
-void spread_over_crew(int count, F f) {
+void spread_over_crew(int count, F f, bool in_crew = true) {
   if constexpr (SIZE == 1) {
     for (int i = 0; i < count; ++i) f(i);
   } else {
     [[maybe_unused]] const messages::OnItsOwn on_its_own{};
-    NOT_UNROLLED for (int i = place_in_crew<SIZE>(); i < count; i += SIZE) f(i);
+    const int first = in_crew ? place_in_crew<SIZE>() : 0, stride = in_crew ? SIZE : 1;
+    NOT_UNROLLED for (int i = first; i < count; i += stride) f(i);
   }
 }
 

@@ -107,14 +107,10 @@ class WorldBase {
       draw_position_ = scramble(resume_at) + (u64(i) << 32);
       f(i);
     };
-    if (together_) {
-      forbid_unseen_writes();
-      together_ = false;
-      crew_barrier<EACH_CREW>();  // Slower threads may still be reading what this loop will write.
-      spread_over_crew<EACH_CREW>(count, visit);
-      crew_barrier<EACH_CREW>();
-      together_ = true;
-      allow_writes_so_far();
+    if constexpr (COOPERATIVE) {
+      share_out(count, visit);
+    } else if (together_) {
+      share_out(count, visit);
     } else if (count <= 8) {
       UNROLLED for (int i = 0; i < count; ++i) visit(GPZ_BACKWARDS ? count - 1 - i : i);
     } else {
@@ -151,6 +147,23 @@ class WorldBase {
  private:
   void allow_writes_so_far() const {}
 #endif
+
+  // One loop serves a crew and a thread alone, since each copy of a long `visit` slows the compile.
+  template <class Visit>
+  void share_out(int count, Visit visit) const {
+    const bool in_crew = together_;
+    if (in_crew) {
+      forbid_unseen_writes();
+      together_ = false;
+      crew_barrier<EACH_CREW>();  // Slower threads may still be reading what this loop will write.
+    }
+    spread_over_crew<EACH_CREW>(count, visit, in_crew);
+    if (in_crew) {
+      crew_barrier<EACH_CREW>();
+      together_ = true;
+      allow_writes_so_far();
+    }
+  }
 
   // The key and the episode stay out of the tile: a step that draws nothing never loads them.
   u64 next_word() {

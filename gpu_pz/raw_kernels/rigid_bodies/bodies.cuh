@@ -4,6 +4,8 @@
 
 #include "matrices.cuh"
 
+static_assert(COOPERATIVE, "rigid_bodies.cuh needs cooperative=True in the Spec");
+
 // A wedge is the half of a box in which its bottom meets its +y side, so it slopes up towards +y.
 // A floor is the endless level plane through its position, and is static.
 enum Shape { NO_SHAPE, BOX, WEDGE, FLOOR };
@@ -25,10 +27,10 @@ struct Body {
   float damping = 0.0f;
 };
 
-// The CPU calls the long stages, of which `w.each` would otherwise compile nine copies. On the GPU
+// The CPU calls the long stages, which keeps its compile short. On the GPU
 // a call would put the World in local memory.
 #ifdef __CUDACC__
-#define GPZ_PHYSICS_STAGE inline
+#define GPZ_PHYSICS_STAGE GPZ_NEVER_CALLED
 #else
 #define GPZ_PHYSICS_STAGE __attribute__((noinline, flatten)) inline
 #endif
