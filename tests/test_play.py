@@ -112,7 +112,7 @@ def test_real_time_keeps_quick_taps_repeats_the_newest_held_key_and_idles(play):
 
 def test_a_switch_acts_once_however_long_it_is_held(play, own_game):
     own_game(dataclasses.replace(gpu_pz.spec("cartpole_v1"), keys={"": 0, "tap up: push": 1}))
-    seen = play("own --fps 4", wait(0.3) + hold("up", 0.75) + hold("up", 0.5))
+    seen = play("own --fps 4", wait(0.3) + hold("up", 0.6) + hold("up", 0.6))
     assert seen.actions[:5] == [[1], [0], [0], [1], [0]]
     assert "up" in [row.key for row in seen.panels[0].keys]
 

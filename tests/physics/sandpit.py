@@ -17,8 +17,8 @@ MOVING, STATIC, JOINTS, RAYS = 9, 7, 2, 13
 G = 9.8
 
 
-def spec(contacts=None):
-    bodies = Bodies(MOVING, STATIC, JOINTS, contacts)
+def spec():
+    bodies = Bodies(MOVING, STATIC, JOINTS)
     hits = spaces.Box(-np.inf, np.inf, (RAYS + 1, 2))
     return Spec(
         name="sandpit",
@@ -71,8 +71,8 @@ def about(axis, degrees):
 class Sandpit:
     """Each scene is an env: a list of moving bodies, and a list of static ones."""
 
-    def __init__(self, *scenes, device="cpu", contacts=None, **params):
-        self.env = make(spec(contacts), len(scenes), device)
+    def __init__(self, *scenes, device="cpu", **params):
+        self.env = make(spec(), len(scenes), device)
         self.env.reset(seed=0)
         given = np.zeros((len(scenes), MOVING + STATIC, 22), np.float32)
         for rows, (moving, static) in zip(given, scenes, strict=True):

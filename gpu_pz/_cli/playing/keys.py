@@ -51,9 +51,8 @@ def bindings_of(env: Env, agent: str) -> dict[str, Binding]:
             env.check_action(agent, action)
         except (TypeError, ValueError) as error:
             raise ValueError(f"The key {key!r} of {name} cannot be played. {error}") from None
-        bindings[key] = Binding(
-            key, meaning or f"action {action}", action, not text.startswith(_TAP)
-        )
+        repeats = not text.startswith(_TAP)
+        bindings[key] = Binding(key, meaning or f"action {action}", action, repeats)
     if not bindings.keys() - {NO_KEY}:
         raise ValueError(
             f"{name} cannot be played as {agent}: its Spec has no `keys` for that seat"

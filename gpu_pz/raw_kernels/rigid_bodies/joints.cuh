@@ -42,7 +42,7 @@ inline bool are_joined(const World& w, int a, int b) {
 
 // The joint acts at b's centre. With the spins held equal, a push there turns both bodies as one,
 // so that one visit solves the joint exactly, however long its arm.
-GPZ_PHYSICS_STAGE void prepare_joint(const World& w, Link& link) {
+GPZ_PHYSICS_STAGE void prepare_joint(const World& w, Link& link, float time) {
   const Pair pair = pair_of(w, link, TRUE_MOTION);
   Weld& weld = link.weld;
   const Vec3 arm = vec3(w.body_position[link.b]) - pair.a.position;
@@ -56,7 +56,10 @@ GPZ_PHYSICS_STAGE void prepare_joint(const World& w, Link& link) {
     const Vec3 spin = pair.b.inverse_inertia * (turn_mass * spin_alone);
     return impulse * (pair.a.inverse_mass + pair.b.inverse_mass) + cross(spin, arm);
   }));
-  weld.velocity = weld.spin = {};
+  // B goes along a chord of its circle. From a tangent, the nudge back would cost angular momentum.
+  const Vec3 spin = vec3(w.body_spin[link.a]);
+  weld.velocity = cross(spin, cross(spin, arm)) * (0.5f * time);
+  weld.spin = {};
 }
 
 inline Vec3 at_most(Vec3 v, float most) {

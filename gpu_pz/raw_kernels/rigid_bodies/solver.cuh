@@ -82,7 +82,7 @@ inline bool is_stirred(const World& w, const Link& link, int since) {
 
 GPZ_PHYSICS_STAGE void prepare_link(World& w, Link& link, float time) {
   const bool is_contact = link.joint == NO_JOINT;
-  is_contact ? prepare_contact(w, link, time) : prepare_joint(w, link);
+  is_contact ? prepare_contact(w, link, time) : prepare_joint(w, link, time);
   link.has_recalled = is_contact && recall(w, link);
   link.is_due = true;
 }
