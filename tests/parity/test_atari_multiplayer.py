@@ -81,7 +81,7 @@ def test_rewards_and_ends_are_the_same_whatever_is_in_ram(game, tmp_path):
     ours.reset(seed=1), theirs.reset(seed=1)
     for frame in range(-still_frames, 400):
         if frame == -still_frames:
-            set_ram(ours, theirs, {0x89: 0x80, 0xCC: 1} if still_frames else {})
+            set_ram(ours, theirs, {0x89: 0x80, 0xCC: 1, 0xCE: 3} if still_frames else {})
         elif frame >= 0:
             changes = {address: rng.choice(TELLING) for address in rng.choice(read, 2)}
             changes[0x80 + rng.integers(128)] = rng.integers(256)

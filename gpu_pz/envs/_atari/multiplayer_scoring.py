@@ -48,7 +48,7 @@ maze_craze
         else: reward2 = 1
 othello
     score = bcd(xCE) - bcd(xD0); reward2 = -reward; idle = 0 if xC0 else idle + 1; over = idle > 75
-    waited = 0 if reward else waited + 1
+    waited = 1 if reward else waited + 1
     if waited == 600: waited = 0; reward = -(xC0 == 255); reward2 = -1 - reward
 pong
     score = x8E - x8D; reward2 = -reward; over = x8D == 21 or x8E == 21
