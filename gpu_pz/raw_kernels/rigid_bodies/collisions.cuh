@@ -99,7 +99,7 @@ inline void touch_edges(Link& link, const Hull& a, const Hull& b, const Separati
 struct Outermost {
   float margin;
   Vec3 kept[MOST_POINTS] = {};
-  bool any = false;
+  float best[MOST_POINTS] = {-LARGEST_FLOAT, -LARGEST_FLOAT, -LARGEST_FLOAT, -LARGEST_FLOAT};
 
   // The directions are askew, so that no side of a box that lies square gives a tie.
   static float score(int k, Vec3 p) {
@@ -110,14 +110,13 @@ struct Outermost {
   void offer(Vec3 p) {
     if (p.z >= margin) return;
     UNROLLED for (int k = 0; k < MOST_POINTS; ++k) {
-      if (!any || score(k, p) > score(k, kept[k])) kept[k] = p;
+      if (score(k, p) > best[k]) kept[k] = p, best[k] = score(k, p);
     }
-    any = true;
   }
 
   bool is_new(int k) const {
     const auto differs = [&](int other) { return length_squared(kept[k] - kept[other]) > 1e-6f; };
-    return any && (k == 0 || (differs(k - 1) && differs(0)));
+    return best[0] > -LARGEST_FLOAT && (k == 0 || (differs(k - 1) && differs(0)));
   }
 };
 

@@ -19,7 +19,7 @@ struct Stretch {
   float enters = -LARGEST_FLOAT, leaves = LARGEST_FLOAT;
 
   // A ray that runs along a plane crosses it very far away, which spares a branch.
-  static float inverse_of(float rate) { return 1.0f / (abs(rate) > 1e-20f ? rate : 1e-20f); }
+  static float inverse_of(float rate) { return 1.0f / (rate + 1e-20f); }
 
   void keep_between(float half, float start, float rate) {
     const float inverse = inverse_of(rate), middle = -start * inverse, width = half * abs(inverse);
@@ -29,10 +29,16 @@ struct Stretch {
 
   void keep_below(float start, float rate) {
     const float inverse = inverse_of(rate), crosses = -start * inverse;
-    enters = max(enters, inverse < 0.0f ? crosses : -LARGEST_FLOAT);
-    leaves = min(leaves, inverse < 0.0f ? LARGEST_FLOAT : crosses);
+    // The end of the line that is below. As a choice, it would keep g++ from using vectors.
+    const u32 sign = bit_cast<u32>(inverse) & 1u << 31;
+    const float end = bit_cast<float>(bit_cast<u32>(-LARGEST_FLOAT) ^ sign);
+    enters = max(enters, min(crosses, end));
+    leaves = min(leaves, max(crosses, end));
   }
 };
+
+// g++ makes a branch or a masked store of `?:`, and both are slow in a loop over rays.
+inline int pick(bool first, int a, int b) { return (a & -int(first)) | (b & (int(first) - 1)); }
 
 // Rays from one point. They share the work of seeing a body from there, and fill the CPU's vectors.
 template <int SIZE>
@@ -56,8 +62,9 @@ struct Bundle {
     each_ray([&](int ray) {
       const Stretch s = inside(Vec3{x[ray], y[ray], z[ray]});
       const bool hits = (s.enters >= 0.0f) & (s.enters <= s.leaves) & (s.enters < distance[ray]);
-      distance[ray] = hits ? s.enters : distance[ray];
-      body[ray] = hits ? which : body[ray];
+      distance[ray] =
+          bit_cast<float>(pick(hits, bit_cast<int>(s.enters), bit_cast<int>(distance[ray])));
+      body[ray] = pick(hits, which, body[ray]);
     });
   }
 
@@ -81,11 +88,8 @@ struct Bundle {
   }
 
   void meet_floor(int which, float height_above) {
-    meet(which, [&](Vec3 d) {
-      Stretch stretch;
-      stretch.keep_below(height_above, d.z);
-      return stretch;
-    });
+    if (height_above <= 0.0f) return;
+    meet(which, [&](Vec3 d) { return Stretch{-height_above * Stretch::inverse_of(d.z)}; });
   }
 };
 
