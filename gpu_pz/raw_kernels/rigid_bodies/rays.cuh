@@ -19,10 +19,17 @@ struct Stretch {
   float enters = -LARGEST_FLOAT, leaves = LARGEST_FLOAT;
 
   // A ray that runs along a plane crosses it very far away, which spares a branch.
-  static float inverse_of(float rate) { return 1.0f / (rate + 1e-20f); }
+  static constexpr float SLANT = 1e-12f;
+  static float inverse_of(float rate) { return 1.0f / (rate + SLANT); }
 
-  void keep_between(float half, float start, float rate) {
-    const float inverse = inverse_of(rate), middle = -start * inverse, width = half * abs(inverse);
+  // By one division.
+  static Vec3 inverses_of(Vec3 rates) {
+    const Vec3 r = rates + Vec3{SLANT, SLANT, SLANT};
+    return Vec3{r.y * r.z, r.x * r.z, r.x * r.y} * (1.0f / (r.x * r.y * r.z));
+  }
+
+  void keep_between(float half, float start, float inverse) {
+    const float middle = -start * inverse, width = half * abs(inverse);
     enters = max(enters, middle - width);
     leaves = min(leaves, middle + width);
   }
@@ -71,10 +78,11 @@ struct Bundle {
   void meet_hull(int which, const Hull& hull, Vec3 from) {
     const Vec3 start = hull.axes.to_body(from - hull.centre), half = hull.half;
     const auto inside_box = [&](Vec3 d) {
+      const Vec3 inverse = Stretch::inverses_of(d);
       Stretch stretch;
-      stretch.keep_between(half.x, start.x, d.x);
-      stretch.keep_between(half.y, start.y, d.y);
-      stretch.keep_between(half.z, start.z, d.z);
+      stretch.keep_between(half.x, start.x, inverse.x);
+      stretch.keep_between(half.y, start.y, inverse.y);
+      stretch.keep_between(half.z, start.z, inverse.z);
       return stretch;
     };
     if (!hull.is_wedge)
@@ -139,7 +147,7 @@ void cast_bundle(const World& w, Vec3 from, float reach, int first, int end, Dir
 // A GPU thread has registers for a few rays, and the CPU likes whole vectors of them.
 constexpr int bundle_size(int rays) {
 #ifdef __CUDACC__
-  return rays >= 12 ? 3 : 1;
+  return rays >= 24 ? 8 : rays >= 12 ? 3 : 1;
 #else
   return rays <= 4 ? 4 : min((rays + 15) / 16 * 16, 64);
 #endif
