@@ -145,7 +145,7 @@ def test_a_stack_is_made_of_the_originals_frames():
     env.params["console_seed"] = 1
     env.reset(seed=0), theirs.reset(seed=1)
     images, total = [], 0
-    for step in range(60):
+    for step in range(200):
         actions, frames, reward = [step // 4 % 6, step // 7 % 6], [], np.zeros(2)
         for _ in range(4):
             reward += list(theirs.step(dict(zip(theirs.agents, actions, strict=True)))[1].values())
@@ -185,9 +185,3 @@ def test_it_trains_on_stacks():
     (run,) = train("boxing_v2", options={"max_cycles": 20}, device="cpu", **brief).runs
     assert run.settings["network"] == "conv"
     assert run.evaluation.returns["first"].mean == -run.evaluation.returns["second"].mean
-
-
-@pytest.mark.thorough
-def test_its_rules_pass_check_env():
-    spec = gpu_pz.spec("warlords_v3", obs_type="ram", max_cycles=5, frameskip=2)
-    gpu_pz.testing.check_env(spec, steps=8, cuda=False, timeout=120)

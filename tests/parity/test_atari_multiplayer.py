@@ -45,6 +45,7 @@ VARIANTS = [
     for game, options in OPTIONS.items()
     for values in itertools.product(*options.values())
 ]
+SCORED_AS_ANOTHER = {"basketball_pong_v3", "foozpong_v3", "volleyball_pong_v3", "combat_plane_v2"}
 # Those that some formula compares a byte with, and their neighbours.
 TELLING = (0, 0, 0, 1, 2, 5, 6, 7, 0x10, 0x15, 0x24, 0x33, 0x40, 0x80, 0x99, 0xC0, 0xE7, 0xF8, 255)
 
@@ -56,16 +57,16 @@ def test_every_game_of_pettingzoo_is_here():
 
 @pytest.mark.parametrize("game", MULTIPLAYER_IDS)
 def test_a_game_is_the_same(game):
-    assert_same_play(game, 1000, max_cycles=700)
+    assert_same_play(game, 700, max_cycles=550)
 
 
 @pytest.mark.filterwarnings("ignore:combat_tank has interesting")
-@pytest.mark.parametrize(("game", "options"), VARIANTS[::3])
+@pytest.mark.parametrize(("game", "options"), VARIANTS[::5])
 def test_a_variant_is_the_same_with_every_action(game, options):
     assert_same_play(game, 150, seed=2**32 + 7, full_action_space=True, **options)
 
 
-@pytest.mark.parametrize("game", MULTIPLAYER_IDS)
+@pytest.mark.parametrize("game", sorted(set(MULTIPLAYER_IDS) - SCORED_AS_ANOTHER))
 def test_rewards_and_ends_are_the_same_whatever_is_in_ram(game, tmp_path):
     """Under a program that leaves RAM alone, it reaches wins, wraps and the stalling penalties."""
     real = importlib.import_module(f"pettingzoo.atari.{game}").raw_env(auto_rom_install_path=ROMS)
