@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import gpu_pz
-from gpu_pz.envs._atari.chips import CHIPS
+from gpu_pz.envs._atari.palettes import colour_numbers
 from gpu_pz.envs._atari.processor import INSTRUCTIONS
 from tests.envs import atari_programs as programs
 from tests.envs.atari_programs import RESULTS, idle, lines, move, op, repeat, store
@@ -35,7 +35,7 @@ def load(tmp_path):
 
 
 def screen_of(env):
-    return env.state["screens"][0, env.state["chips"][0, CHIPS.index("SCREEN")]].view(np.uint8)
+    return colour_numbers(env.state["screens"][0], env.state["chips"][0])
 
 
 def results_of(env, count):

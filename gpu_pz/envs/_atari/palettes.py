@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_pz.envs._atari.chips import CHIPS
+from gpu_pz.envs._atari.rows import unpacked
 
 # A row for each hue, from dark to light.
 _NTSC = """
@@ -60,8 +61,7 @@ def palette(is_pal: bool) -> NDArray[np.uint8]:
 
 def colour_numbers(screens: NDArray[Any], chips: NDArray[Any]) -> NDArray[np.uint8]:
     """One env's newest screen."""
-    newest: NDArray[Any] = screens[chips[CHIPS.index("SCREEN")]]
-    return newest.view(np.uint8)
+    return unpacked(screens[chips[CHIPS.index("SCREEN")]])
 
 
 def picture(screens: NDArray[Any], chips: NDArray[Any], colours: NDArray[Any]) -> NDArray[Any]:

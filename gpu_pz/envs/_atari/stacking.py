@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from gpu_pz import Field
 from gpu_pz.envs._atari.chips import WIDTH
+from gpu_pz.envs._atari.rows import ROW_WORDS
 from gpu_pz.options import flag, whole_number
 
 _DEFAULTS = {"img_height": 84, "img_width": 84, "grayscale": True, "stack_num": 4, "maxpool": True}
@@ -55,11 +56,8 @@ class Stack:
         }
 
     def state(self, in_use: bool) -> dict[str, Field]:
-        # The last row's sums run on past its end, with no weight.
-        pooled = (self.channels * self.rows + 1) * WIDTH
         images = (self.stack_num, math.prod(self.shape[1:]) * in_use)
         return {
-            "pooled": Field((pooled * in_use,), np.uint8, in_place=True, persistent=True),
             "pooled_sources": Field((), np.uint8, persistent=True),
             "images": Field(images, np.uint8, in_place=True, persistent=True),
             "newest_image": Field((), np.uint8, 0, self.stack_num - 1, persistent=True),
@@ -70,7 +68,7 @@ class Stack:
         size = (self.channels * self.constants()["ROW_TAPS"] + 1) * WIDTH
         return {
             "pooled_rows": Field((size * in_use,), np.uint8, in_place=True),
-            "earlier_screens": Field((2, self.rows * in_use, 20), np.uint32, in_place=True),
+            "earlier_screens": Field((2, self.rows * in_use, ROW_WORDS), np.uint32, in_place=True),
         }
 
     def tables(self) -> dict[str, NDArray[Any]]:

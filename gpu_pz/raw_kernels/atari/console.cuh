@@ -82,8 +82,7 @@ void dim_remaining_rows(World& w, const Machine& m) {
   if (w.chips[FRAME_UNFINISHED] == DIMMED) return;
   w.chips[FRAME_UNFINISHED] = DIMMED;
   for (int row = max(m.cycle / CYCLES_A_LINE - w.console[FIRST_LINE], 0); row < HEIGHT; ++row) {
-    for (auto& word : w.screens[w.chips[SCREEN]][row]) word = word >> 1 & 7 * EVERY_BYTE;
-    note_changed(w, row);
+    dim_row(w, row);
   }
 }
 
@@ -115,8 +114,10 @@ CALLED void run_frame(World& w, u32 input, bool painting) {
   Machine m = load_machine(w);
   m.painting = painting;
   if (!w.chips[FRAME_UNFINISHED]) begin_frame(w, m);
+  if (painting) resume_painting(w, m);
   const Cpu cpu = run_processor(w, m, load_cpu(w));
   catch_up(w, m, m.tia_touched_at * CLOCKS_A_CYCLE);
+  if (painting) stop_painting(w, m);
   if (painting && w.chips[FRAME_UNFINISHED]) dim_remaining_rows(w, m);
   if (m.cycle > 2 * FAR_TOO_MANY_LINES * CYCLES_A_LINE) {
     forget_lines(w, m, FAR_TOO_MANY_LINES);

@@ -2,8 +2,11 @@
 //
 // Where the Arcade Learning Environment departs from the hardware, these files follow it.
 
+#include "pixels.cuh"
+#include "tia_registers.cuh"
+
 constexpr int CYCLES_A_LINE = 76, CLOCKS_A_CYCLE = 3;
-constexpr int CLOCKS_A_LINE = CYCLES_A_LINE * CLOCKS_A_CYCLE, WIDTH = 160;
+constexpr int CLOCKS_A_LINE = CYCLES_A_LINE * CLOCKS_A_CYCLE;
 constexpr int HORIZONTAL_BLANK = CLOCKS_A_LINE - WIDTH;
 
 // The CPU has a copy of each instruction's code, and calls what is long or rare. On the GPU a call
@@ -17,6 +20,13 @@ constexpr bool ON_GPU = false;
 #endif
 
 #define RARELY(condition) __builtin_expect(bool(condition), false)
+
+// The row that is being painted, as screen.cuh describes one. Its list is `w.colour_changes`.
+struct Line {
+  Pixels low, high;
+  u32 first_colours, colours;
+  int changes;
+};
 
 struct Machine {
   // The last byte on the data bus.
@@ -33,9 +43,11 @@ struct Machine {
   int beam;
   // The beam has nothing to do before this clock, at which its line's pixels begin.
   int first_pixel;
-  // A bit for each object whose shape must be worked out again, and for each that has any pixel.
-  u32 stale, showing;
+  // A bit for each object whose shape must be worked out again.
+  u32 stale;
   bool painting;
+  Pixels shapes[OBJECTS];
+  Line line;
 };
 
 // A difference that wraps, since a game may leave a moment behind for good.

@@ -12,20 +12,20 @@ u8& grey_at(Channels pixel) {
 
 template <class Picture>
 void observe_screen(const World& w, Picture obs, Share& share) {
-  const auto screen = w.screens[w.chips[SCREEN]];
   const auto palette = w.palette;
-  share.each(HEIGHT * WORDS_A_ROW, [&](int i) {
-    const int row = i / WORDS_A_ROW, word = i % WORDS_A_ROW;
-    const u64 colours = screen[row][word];
-    UNROLLED for (int pixel = 0; pixel < 8; ++pixel) {
-      const auto colour = palette[u8(colours >> 8 * pixel)];
-      if constexpr (OBS_TYPE == AS_RGB) {
-        obs[row][8 * word + pixel] = {colour[0], colour[1], colour[2]};
-      } else {
-        grey_at(obs[row][8 * word + pixel]) = colour[GREY];
-      }
+  for (int row = 0; row < HEIGHT; ++row) {
+    const u32* words = &w.screens[w.chips[SCREEN]][row][0];
+    if constexpr (OBS_TYPE == AS_RGB) {
+      const auto number = shades_of(words, [](u32 colour) { return colour; });
+      share.each(WIDTH, [&](int x) {
+        const auto colour = palette[number(x)];
+        obs[row][x] = {colour[0], colour[1], colour[2]};
+      });
+    } else {
+      const auto grey = shades_of(words, [&](u32 colour) { return palette[colour][GREY]; });
+      share.each(WIDTH, [&](int x) { grey_at(obs[row][x]) = grey(x); });
     }
-  });
+  }
 }
 
 template <class Bytes>

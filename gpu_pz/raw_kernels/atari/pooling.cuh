@@ -1,52 +1,54 @@
-// The brightest of the last screens at each pixel, in grey or in colour. It stays in `w.pooled`
-// between steps, so only the rows that have changed are worked out again.
+// The brightest of the last screens at each pixel, in grey or in colour.
 
 #include "console.cuh"
 
-// What is pooled: bit 0 and bit 1 are the two screens.
-constexpr u32 BOTH_SCREENS = 3, LAST_POOLED = 4;
+// What is pooled: bits 0 and 1 are the two screens, and the next two are those as they were earlier.
+constexpr int EARLIER = 2;
+constexpr u32 BOTH_SCREENS = 3, ANY_SOURCE = 15;
+// It stands for whatever the last step pooled.
+constexpr u32 LAST_POOLED = 16;
+// In `w.pooled_sources`, it says that even the rows which did not change must be pooled.
+constexpr u32 EVERY_ROW = 32;
 // The columns of `w.palette`.
 constexpr int GREY = 3, FIRST_CHANNEL = CHANNELS == 1 ? GREY : 0;
 
 u32 newest_screen(const World& w) { return bit(w.chips[SCREEN]); }
 
-int pooled_row(int channel, int row) { return (channel * HEIGHT + row) * WIDTH; }
+// `w.pooled_rows` is a ring of as many rows as one row of an image covers.
+int pooled_row(int channel, int row) { return (channel * ROW_TAPS + row % ROW_TAPS) * WIDTH; }
 
-bool has_changed(const World& w, int row) { return w.changed_rows[row / 32] & bit(row % 32); }
-
-// Eight pixels.
-void pool_word(World& w, u32 sources, int channel, int row, int word) {
-  const auto level = [&](u64 colours, int pixel) {
-    return w.palette[u8(colours >> 8 * pixel)][FIRST_CHANNEL + channel];
-  };
-  const u64 one = w.screens[sources & 1 ? 0 : 1][row][word];
-  const u64 other = w.screens[sources & 2 ? 1 : 0][row][word];
-  const int first = pooled_row(channel, row) + 8 * word;
-  u64 levels = 0;
-  if (one == other && one == u8(one) * EVERY_BYTE && !(sources & LAST_POOLED)) {
-    levels = level(one, 0) * EVERY_BYTE;
-  } else {
-    UNROLLED for (int pixel = 0; pixel < 8; ++pixel) {
-      const u8 kept = sources & LAST_POOLED ? w.pooled[first + pixel] : 0;
-      levels |= u64(max(kept, max(level(one, pixel), level(other, pixel)))) << 8 * pixel;
-    }
-  }
-  UNROLLED for (int pixel = 0; pixel < 8; ++pixel) w.pooled[first + pixel] = levels >> 8 * pixel;
+const u32* row_of(const World& w, int source, int row) {
+  const int screen = source % 2;
+  const bool is_kept = source >= EARLIER && has_changed(w, screen, row);
+  return is_kept ? &w.earlier_screens[screen][row][0] : &w.screens[screen][row][0];
 }
 
-void pool_row(World& w, u32 sources, int row) {
-  w.each(CHANNELS * WORDS_A_ROW,
-         [&](int i) { pool_word(w, sources, i / WORDS_A_ROW, row, i % WORDS_A_ROW); });
+void pool_row(World& w, u32 sources, int channel, int row) {
+  const auto shade = [&](u32 colour) { return w.palette[colour][FIRST_CHANNEL + channel]; };
+  auto pooled = w.pooled_rows;
+  const int first = pooled_row(channel, row);
+  NOT_UNROLLED for (u32 left = sources; left; left &= left - 1) {
+    const auto level = shades_of(row_of(w, lowest_bit(left), row), shade);
+    const u8 kept = left == sources ? 0 : 255;
+    w.each(WIDTH, [&](int x) { pooled[first + x] = max(u8(pooled[first + x] & kept), level(x)); });
+  }
 }
 
 // Keeps the newest screen from being painted over, and gives where it can be pooled from.
 u32 set_screen_aside(World& w) {
-  for (int row = 0; row < HEIGHT; ++row) pool_row(w, newest_screen(w), row);
-  return LAST_POOLED;
+  const int screen = w.chips[SCREEN];
+  NOT_UNROLLED for (int row = 0; row < HEIGHT; ++row) {
+    copy_row(&w.screens[screen][row][0], &w.earlier_screens[screen][row][0]);
+  }
+  w.changed_rows[screen].fill(~0u);
+  return newest_screen(w) << EARLIER;
 }
 
-// Tells `follow_up` what to pool. Rows that did not change are right only if that is as it was.
-void choose_pooled(World& w, u32 sources) {
-  if (sources != w.pooled_sources || sources & LAST_POOLED) w.changed_rows.fill(~0u);
-  w.pooled_sources = u8(sources);
+// Tells `follow_up` what to pool. With no source, the last image stays.
+void choose_pooled(World& w, u32 wanted) {
+  const u32 last = w.pooled_sources & ANY_SOURCE;
+  u32 sources = wanted & ANY_SOURCE;
+  if (sources && wanted & LAST_POOLED) sources |= (last & BOTH_SCREENS) << EARLIER;
+  const bool as_before = sources == last && sources <= BOTH_SCREENS;
+  w.pooled_sources = u8(sources | (as_before ? 0 : EVERY_ROW));
 }

@@ -9,8 +9,11 @@ constexpr int IMAGE_ROW = IMAGE_WIDTH * CHANNELS, IMAGE_SIZE = IMAGE_HEIGHT * IM
 int source_row(const World& w, int y, int tap) { return min(w.first_row[y] + tap, HEIGHT - 1); }
 
 bool needs_resizing(const World& w, int y) {
-  bool changed = false;
-  for (int tap = 0; tap < ROW_TAPS; ++tap) changed |= has_changed(w, source_row(w, y, tap));
+  u32 changed = w.pooled_sources & EVERY_ROW;
+  for (int tap = 0; tap < ROW_TAPS; ++tap) {
+    const int row = source_row(w, y, tap);
+    changed |= has_changed(w, 0, row) | has_changed(w, 1, row);
+  }
   return changed;
 }
 
@@ -23,7 +26,7 @@ auto area_means(const World& w, int channel, int y) {
     weights[tap] = w.row_weights[y][tap];
   }
   const float scale = w.area_finish[0], bias = w.area_finish[1];
-  return [=, pooled = w.pooled, column_weights = w.column_weights](int column) {
+  return [=, pooled = w.pooled_rows, column_weights = w.column_weights](int column) {
     const auto along = [&](int tap) {
       float sum = pooled[rows[tap] + column] * column_weights[0][column];
       for (int i = 1; i < COLUMN_TAPS; ++i) {

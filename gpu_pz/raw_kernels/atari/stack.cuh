@@ -12,13 +12,15 @@ void add_image(World& w, bool is_first) {
   } else if (STACK_SIZE > 1) {
     w.each(IMAGE_SIZE, [&](int i) { image[i] = last[i]; });
   }
-  const u32 sources = w.pooled_sources;
-  for (int row = 0; row < HEIGHT && sources & BOTH_SCREENS; ++row) {
-    if (has_changed(w, row)) pool_row(w, sources, row);
-  }
-  for (int y = 0; y < IMAGE_HEIGHT; ++y) {
-    if (!needs_resizing(w, y)) continue;
-    for (int channel = 0; channel < CHANNELS; ++channel) resize_row(w, image, channel, y);
+  const u32 sources = w.pooled_sources & ANY_SOURCE;
+  NOT_UNROLLED for (int channel = 0; channel < CHANNELS && sources; ++channel) {
+    int next_row = 0;
+    NOT_UNROLLED for (int y = 0; y < IMAGE_HEIGHT; ++y) {
+      if (!needs_resizing(w, y)) continue;
+      next_row = max(next_row, source_row(w, y, 0));
+      while (next_row <= source_row(w, y, ROW_TAPS - 1)) pool_row(w, sources, channel, next_row++);
+      resize_row(w, image, channel, y);
+    }
   }
   w.once([&] { w.newest_image = u8(place); });
 }

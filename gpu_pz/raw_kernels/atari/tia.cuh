@@ -33,6 +33,10 @@ int landing(const World& w, const Machine& m, int object) {
 
 enum Overlap { CLEAR_OF_COPIES, AS_A_COPY_STARTS, WITHIN_A_COPY };
 
+// For each value of NUSIZ's low bits, a digit says which of the copies 16, 32 and 64 pixels on
+// exist.
+u32 later_copies(u32 nusiz) { return 0x06043210 >> nusiz % 8 * 4 & 7; }
+
 Overlap overlap_of_reset(const World& w, int player, int x) {
   constexpr int STARTING = 4;
   const u32 nusiz = w.tia[NUSIZ0 + player];

@@ -1,146 +1,79 @@
 // The TIA's beam. It lags behind the processor, and catches up in whole spans of pixels just before
 // a register changes or a collision is read. Nothing happens outside the picture's lines.
 
+#include "painting.cuh"
 #include "tia_shapes.cuh"
 
-// A screen holds colour numbers, eight pixels to a word.
-constexpr int WORDS_A_ROW = WIDTH / 8, PICTURE_CLOCKS = HEIGHT * CLOCKS_A_LINE;
-constexpr u64 EVERY_BYTE = 0x0101010101010101;
-constexpr int BLANKED_EDGE = 8;
+constexpr int PICTURE_CLOCKS = HEIGHT * CLOCKS_A_LINE, BLANKED_EDGE = 8;
 
-u64 pixels_before(int x) { return x >= 64 ? ~0ull : x > 0 ? (1ull << x) - 1 : 0; }
-
-bool overlap_anywhere(const World& w) {
-  u64 twice = 0;
-  UNROLLED for (int third = 0; third < THIRDS; ++third) {
-    u64 once = 0;
-    UNROLLED for (int object = 0; object < OBJECTS; ++object) {
-      twice |= once & w.shapes[third][object];
-      once |= w.shapes[third][object];
-    }
+Pixels overlaps(const Machine& m) {
+  Pixels once = m.shapes[0], twice = Pixels{};
+  UNROLLED for (int object = 1; object < OBJECTS; ++object) {
+    twice = twice | (once & m.shapes[object]);
+    once = once | m.shapes[object];
   }
   return twice;
 }
 
 // Two bits for each collision register: those that it shows as D6 and D7.
-u32 collisions_in(const World& w, int third, u64 span) {
-  const auto shapes = w.shapes[third];
-  const u64 p0 = shapes[PLAYER0] & span, p1 = shapes[PLAYER1] & span, ball = shapes[BALL] & span;
-  const u64 m0 = shapes[MISSILE0] & span, m1 = shapes[MISSILE1] & span, pf = shapes[PLAYFIELD];
-  const auto latch = [](int input, u64 d7, u64 d6) {
-    return u32((d7 != 0) << 1 | (d6 != 0)) << 2 * input;
+u32 collisions_in(const Machine& m, Pixels span) {
+  const auto in_span = [&](int object) { return m.shapes[object] & span; };
+  const Pixels p0 = in_span(PLAYER0), p1 = in_span(PLAYER1), ball = in_span(BALL);
+  const Pixels m0 = in_span(MISSILE0), m1 = in_span(MISSILE1), pf = in_span(PLAYFIELD);
+  const auto latch = [](int input, Pixels d7, Pixels d6) {
+    return u32(any(d7) << 1 | any(d6)) << 2 * input;
   };
   return latch(CXM0P, m0 & p1, m0 & p0) | latch(CXM1P, m1 & p0, m1 & p1) |
          latch(CXP0FB, p0 & pf, p0 & ball) | latch(CXP1FB, p1 & pf, p1 & ball) |
          latch(CXM0FB, m0 & pf, m0 & ball) | latch(CXM1FB, m1 & pf, m1 & ball) |
-         latch(CXBLPF, ball & pf, 0) | latch(CXPPMM, p0 & p1, m0 & m1);
+         latch(CXBLPF, ball & pf, Pixels{}) | latch(CXPPMM, p0 & p1, m0 & m1);
 }
 
-// The pixels that take each colour register. The rest are background.
-struct Layers {
-  u64 player0, player1, playfield;
-};
+// The inks are COLUBK, COLUPF, COLUP1 and COLUP0, each of which covers those before it.
+u32 ink_colours(const World& w) {
+  const u32 colours = w.tia[COLUBK] | w.tia[COLUPF] << 8 | w.tia[COLUP1] << 16 | u32(w.tia[COLUP0]) << 24;
+  return (colours & 0xfefefefe) | (w.tia[COLOUR_LOST] & 1) * 0x01010101;
+}
 
-Layers layers_in(const World& w, const Machine& m, int third) {
-  const auto shapes = w.shapes[third];
-  const u64 playfield = shapes[PLAYFIELD], behind = playfield | shapes[BALL];
-  u64 first = shapes[PLAYER0] | shapes[MISSILE0], second = shapes[PLAYER1] | shapes[MISSILE1];
+bool only_playfield_is_enabled(const World& w) {
+  bool other = false;
+  UNROLLED for (int object = PLAYER0; object <= BALL; ++object) other |= is_enabled(w, object);
+  return !other;
+}
+
+Inks inks_of(const World& w, const Machine& m) {
+  const Pixels playfield = m.shapes[PLAYFIELD], behind = playfield | m.shapes[BALL];
+  Pixels first = m.shapes[PLAYER0] | m.shapes[MISSILE0];
+  Pixels second = m.shapes[PLAYER1] | m.shapes[MISSILE1];
   const u32 control = w.tia[CTRLPF];
-  if (control & PLAYFIELD_IN_FRONT && m.showing != bit(PLAYFIELD)) {
-    return {first & ~behind, second & ~first & ~behind, behind};
+  if (control & SCORE_COLOURS && (!(control & PLAYFIELD_IN_FRONT) || only_playfield_is_enabled(w))) {
+    first = first | (playfield & before(w, WIDTH / 2));
+    second = second | playfield;
+  } else if (control & PLAYFIELD_IN_FRONT) {
+    return {first | behind, (first | second) & ~behind};
   }
-  if (control & SCORE_COLOURS) {
-    const u64 left = pixels_before(WIDTH / 2 - 64 * third);
-    first |= playfield & left;
-    second |= playfield & ~left;
-  }
-  return {first, second & ~first, behind & ~first & ~second};
-}
-
-void note_changed(World& w, int row) { w.changed_rows[row / 32] |= bit(row % 32); }
-
-// The pixels that are painted at once: a word of them on the GPU, and a vector on the CPU.
-#ifdef __CUDACC__
-using Stroke = u32;
-constexpr Stroke NIBBLES = 0;
-bool any(Stroke stroke) { return stroke; }
-void fetch_ahead(const Stroke*) {}
-#else
-using Stroke = u32 __attribute__((vector_size(32), aligned(8), may_alias));
-constexpr Stroke NIBBLES = {0, 4, 8, 12, 16, 20, 24, 28};
-bool any(const Stroke& stroke) {
-  using Words = u64 __attribute__((vector_size(32)));
-  const Words words = Words(stroke);
-  return words[0] | words[1] | words[2] | words[3];
-}
-// Rows come too slowly for the processor to see them as a stream.
-void fetch_ahead(const Stroke* row) {
-  for (int line = 0; line < 3; ++line) {
-    __builtin_prefetch(reinterpret_cast<void*>(u64(row) + 4 * WIDTH + 64 * line), 1);
-  }
-}
-#endif
-constexpr int STROKE = sizeof(Stroke);
-
-// Changes the bytes at the low bits of `where` by `value`. One product spreads four bits over a
-// word.
-void flip(Stroke& bytes, u32 where, u32 value) {
-  bytes ^= (((Stroke{} + where) >> NIBBLES & 15) * 0x00204081 & 0x01010101) * value;
+  return {first | (behind & ~second), first | second};
 }
 
 // Pixels before `black` are black.
-void paint(World& w, const Machine& m, int row, int from, int to, int black) {
-  constexpr u32 WHOLE = ~0u >> (32 - STROKE);
-  const auto colour = [&](int name) { return (w.tia[name] & 0xfeu) | w.tia[COLOUR_LOST]; };
-  const u32 background = colour(COLUBK), playfield = colour(COLUPF) ^ background;
-  const u32 player0 = colour(COLUP0) ^ background, player1 = colour(COLUP1) ^ background;
-  Stroke* strokes = reinterpret_cast<Stroke*>(&w.screens[w.chips[SCREEN]][row][0]);
-  fetch_ahead(strokes);
-  Stroke changed = {};
-  UNROLLED for (int third = 0; third < THIRDS; ++third) {
-    const int start = third * 64;
-    const u64 span = pixels_before(to - start) & ~pixels_before(from - start);
-    if (!span) continue;
-    const Layers layers = layers_in(w, m, third);
-    const u64 dark = pixels_before(black - start);
-    for (int x = 0; x < min(64, WIDTH - start); x += STROKE) {
-      const auto here = [&](u64 pixels) { return u32(pixels >> x) & WHOLE; };
-      if (!here(span)) continue;
-      Stroke pixels = Stroke{} + background * 0x01010101;
-      flip(pixels, here(layers.playfield), playfield);
-      if (here(layers.player0 | layers.player1)) {
-        flip(pixels, here(layers.player0), player0);
-        flip(pixels, here(layers.player1), player1);
-      }
-      const auto keep = [&](Stroke& bytes, u32 where) {
-        if (where == WHOLE) return;
-        Stroke mask = {};
-        flip(mask, where, 255);
-        bytes &= mask;
-      };
-      keep(pixels, here(~dark));
-      Stroke difference = pixels ^ strokes[(start + x) / STROKE];
-      keep(difference, here(span));
-      strokes[(start + x) / STROKE] ^= difference;
-      changed |= difference;
-    }
-  }
-  w.changed_rows[row / 32] |= u32(any(changed)) << row % 32;
+void paint_span(World& w, Machine& m, int row, int from, int to, int black) {
+  const u32 colours = ink_colours(w);
+  if (from == 0) begin_line(w, m.line, black ? with_colour(colours, 0, 0) : colours);
+  const int lit = clamp(black, from, to);
+  if (from < lit) paint(w, m.line, from, lit, {Pixels{}, Pixels{}}, with_colour(m.line.colours, 0, 0));
+  if (lit < to) paint(w, m.line, lit, to, inks_of(w, m), colours);
+  if (to == WIDTH) finish_line(w, m.line, row);
 }
 
 void sweep(World& w, Machine& m, int row, int from, int to) {
   const bool blank = w.tia[VBLANK] & ENABLED;
   if (!blank) {
     if (m.stale) refresh_shapes(w, m);
-    if (m.showing & (m.showing - 1) && overlap_anywhere(w)) {
-      for (int third = from / 64; third * 64 < to; ++third) {
-        const u64 span = pixels_before(to - 64 * third) & ~pixels_before(from - 64 * third);
-        w.chips[COLLISIONS] |= collisions_in(w, third, span);
-      }
-    }
+    const Pixels span = before(w, to) & ~before(w, from);
+    if (RARELY(any(overlaps(m) & span))) w.chips[COLLISIONS] |= collisions_in(m, span);
   }
   // An HMOVE blackens the line's edge, where objects still collide.
-  if (m.painting) paint(w, m, row, from, to, blank ? WIDTH : w.tia[BLANKING_EDGE] * BLANKED_EDGE);
+  if (m.painting) paint_span(w, m, row, from, to, blank ? WIDTH : w.tia[BLANKING_EDGE] * BLANKED_EDGE);
   if (from < BLANKED_EDGE && to >= BLANKED_EDGE) w.tia[BLANKING_EDGE] = 0;
 }
 
@@ -188,4 +121,22 @@ void catch_up(World& w, Machine& m, int clock) {
   const int target = min(clock - w.console[FIRST_LINE] * CLOCKS_A_LINE, PICTURE_CLOCKS);
   // Once a line has begun, nothing happens until its first pixel.
   if (target > m.beam && target > m.first_pixel) move_beam(w, m, target);
+}
+
+// Where the beam has stopped in its row. It is 0 between rows.
+int pixels_swept(const Machine& m) {
+  const bool in_picture = m.beam < PICTURE_CLOCKS;
+  return in_picture ? max(m.beam % CLOCKS_A_LINE - HORIZONTAL_BLANK, 0) : 0;
+}
+
+void resume_painting(World& w, Machine& m) {
+  if (!pixels_swept(m)) return;
+  begin_line(w, m.line, 0);
+  paint_as_it_was(w, m.line, m.beam / CLOCKS_A_LINE, 0, pixels_swept(m));
+}
+
+void stop_painting(World& w, Machine& m) {
+  if (!pixels_swept(m)) return;
+  paint_as_it_was(w, m.line, m.beam / CLOCKS_A_LINE, pixels_swept(m), WIDTH);
+  finish_line(w, m.line, m.beam / CLOCKS_A_LINE);
 }
