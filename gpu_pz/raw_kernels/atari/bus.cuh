@@ -35,7 +35,7 @@ CALLED u32 read_chips(World& w, Machine& m, u32 address) {
 }
 
 u32 read(World& w, Machine& m, u32 address) {
-  if (address > 255 && address - m.code_start < PLAIN_BYTES)
+  if (address > 255 && is_in_running_code(m, address))
     return m.bus = m.code[address - m.code_start];
   if (!RARELY(!is_ram(address))) return m.bus = w.ram[address % RAM_BYTES];
   return m.bus = is_plain_code(address) ? w.rom[rom_place(m, address)] : read_chips(w, m, address);

@@ -30,12 +30,15 @@ void touch_hotspot(Machine& m, u32 offset) {
   if (spot >= HOTSPOTS) return;
   const u32 shift = spot / 8 * 8;
   m.code_start = NO_CODE;
+  m.code_end = 0;
   m.bank = SCHEME == E0 ? (m.bank & ~(255u << shift)) | spot % 8 << shift : spot * WINDOW;
 }
 
 bool is_plain_code(u32 address) {
   return address & WINDOW && address % STRETCH - FIRST_PLAIN < PLAIN_BYTES;
 }
+
+bool is_in_running_code(const Machine& m, u32 address) { return address - m.code_start < PLAIN_BYTES; }
 
 u32 read_cartridge(World& w, Machine& m, u32 address) {
   const u32 offset = address % WINDOW;

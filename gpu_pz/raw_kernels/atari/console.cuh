@@ -19,7 +19,7 @@ Machine load_machine(const World& w) {
   m.bus = w.chips[BUS];
   m.bank = w.chips[BANK];
   m.cycle = w.chips[CYCLE];
-  m.beam = w.chips[BEAM];
+  place_beam(w, m, w.chips[BEAM]);
   m.cycles_allowed = w.chips[CYCLES_ALLOWED];
   m.code_start = NO_CODE;
   m.stale = ALL_OBJECTS;
@@ -33,7 +33,7 @@ void store(World& w, const Cpu& cpu, const Machine& m) {
   w.chips[BUS] = m.bus;
   w.chips[BANK] = m.bank;
   w.chips[CYCLE] = m.cycle;
-  w.chips[BEAM] = m.beam;
+  w.chips[BEAM] = beam_clocks(m);
 }
 
 void allow_lines(World& w, int last_line) {
@@ -69,7 +69,7 @@ void forget_lines(World& w, Machine& m, int lines) {
 void begin_frame(World& w, Machine& m) {
   const int lines = m.cycle / CYCLES_A_LINE;
   forget_lines(w, m, lines);
-  m.beam = 0;
+  place_beam(w, m, 0);
   w.tia[COLOUR_LOST] = u8(w.console[IS_PAL] & lines);
   w.chips[FRAME_START] = m.cycle;
   w.chips[SCREEN] ^= 1;
@@ -86,26 +86,6 @@ void dim_remaining_rows(World& w, const Machine& m) {
   }
 }
 
-// A warp's threads meet again where the inner loop ends. Its games are then on one line, and so
-// mostly at the same instructions.
-CALLED Cpu run_processor(World& w, Machine& m, const Cpu& before) {
-  Cpu cpu = before;
-  m.instructions_left = MOST_INSTRUCTIONS;
-  if (!ON_GPU) {
-    while (!RARELY(--m.instructions_left < 0)) execute(w, m, cpu);
-    return Cpu(cpu);
-  }
-  int line_end = m.cycle - cycle_in_line(m);
-  NOT_UNROLLED while (m.instructions_left > 0) {
-    line_end += CYCLES_A_LINE;
-    while (m.instructions_left > 0 && m.cycle < line_end) {
-      --m.instructions_left;
-      execute(w, m, cpu);
-    }
-  }
-  return Cpu(cpu);
-}
-
 // Two screens take turns and are never cleared, so a frame that stops short leaves older rows
 // showing.
 CALLED void run_frame(World& w, u32 input, bool painting) {
@@ -115,6 +95,7 @@ CALLED void run_frame(World& w, u32 input, bool painting) {
   m.painting = painting;
   if (!w.chips[FRAME_UNFINISHED]) begin_frame(w, m);
   if (painting) resume_painting(w, m);
+  m.instructions_left = MOST_INSTRUCTIONS;
   const Cpu cpu = run_processor(w, m, load_cpu(w));
   catch_up(w, m, m.tia_touched_at * CLOCKS_A_CYCLE);
   if (painting) stop_painting(w, m);

@@ -12,10 +12,8 @@ constexpr int HORIZONTAL_BLANK = CLOCKS_A_LINE - WIDTH;
 // The CPU has a copy of each instruction's code, and calls what is long or rare. On the GPU a call
 // would put the World in local memory, and a warp runs faster through code that its threads share.
 #ifdef __CUDACC__
-constexpr bool ON_GPU = true;
 #define CALLED
 #else
-constexpr bool ON_GPU = false;
 #define CALLED __attribute__((noinline, flatten))
 #endif
 
@@ -32,23 +30,25 @@ struct Machine {
   // The last byte on the data bus.
   u32 bus;
   u32 bank;
-  // The stretch of plain code that is running: its first address, and its bytes.
-  u32 code_start;
+  // The stretch of plain code that is running: its addresses, and its bytes.
+  u32 code_start, code_end;
   const u8* code;
   // Counted from the start of the line in which the frame began.
   int cycle;
   int instructions_left;
   int tia_touched_at, cycles_allowed;
-  // How many colour clocks of the picture the TIA has dealt with.
-  int beam;
-  // The beam has nothing to do before this clock, at which its line's pixels begin.
-  int first_pixel;
+  // The beam's row of the picture, the clock of that row's first pixel, and the pixels since.
+  int row, row_start, x;
+  // The beam has nothing to do until after this clock.
+  int beam_due;
   // A bit for each object whose shape must be worked out again.
   u32 stale;
   bool painting;
   Pixels shapes[OBJECTS];
   Line line;
 };
+
+constexpr int NEVER = 0x7fffffff;
 
 // A difference that wraps, since a game may leave a moment behind for good.
 int since(int now, int then) { return int(u32(now) - u32(then)); }

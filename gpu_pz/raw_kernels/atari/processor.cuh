@@ -11,24 +11,27 @@ constexpr u32 STACK = 0x100, RESET_VECTOR = 0xfffc, BREAK_VECTOR = 0xfffe;
 
 struct Cpu {
   u32 pc, a, x, y, sp;
-  // N is bit 7 of `negative`, and Z is set while `nonzero` is 0. `flags` has V, D and I.
-  u32 negative, nonzero, carry, flags;
+  // Z is set while the low byte of `result` is 0, and N by the top bit of that or of the next byte.
+  // `flags` has V, D and I.
+  u32 result, carry, flags;
 };
 
+bool is_zero(const Cpu& cpu) { return !u8(cpu.result); }
+bool is_negative(const Cpu& cpu) { return cpu.result & (NEGATIVE | NEGATIVE << 8); }
+
 u32 status(const Cpu& cpu) {
-  return (cpu.negative & NEGATIVE) | cpu.flags | (cpu.nonzero ? 0 : ZERO) | cpu.carry |
+  return is_negative(cpu) * NEGATIVE | cpu.flags | is_zero(cpu) * ZERO | cpu.carry |
          ALWAYS_PUSHED;
 }
 
 void set_status(Cpu& cpu, u32 status) {
-  cpu.negative = status;
   cpu.flags = status & (OVERFLOW | DECIMAL | INTERRUPT);
-  cpu.nonzero = ~status & ZERO;
+  cpu.result = status << 8 | (~status & ZERO);
   cpu.carry = status & CARRY;
 }
 
 // Gives the byte, and sets N and Z from it.
-u32 tested(Cpu& cpu, u32 value) { return cpu.negative = cpu.nonzero = value & 255; }
+u32 tested(Cpu& cpu, u32 value) { return cpu.result = value & 255; }
 
 void set_overflow(Cpu& cpu, u32 in_bit_7) {
   cpu.flags = (cpu.flags & ~OVERFLOW) | (in_bit_7 >> 1 & OVERFLOW);
@@ -86,9 +89,9 @@ struct Instruction {
   u32 entry, operand;
 
   u32 mode() const { return entry & 255; }
-  u32 operation() const { return entry >> 8 & 255; }
+  constexpr u32 operation() const { return entry >> 8 & 255; }
   int cycles() const { return entry >> 16 & 15; }
-  u32 length() const { return entry >> 20 & 3; }
+  constexpr u32 length() const { return entry >> 20 & 3; }
   bool reads() const { return entry >> 22 & 1; }
   u32 opcode() const { return entry >> 23 & 255; }
   u32 low() const { return operand & 255; }
@@ -153,28 +156,52 @@ CALLED void skip_polling(World& w, Machine& m, u32 operation, u32 load, int cycl
   m.instructions_left -= 2 * turns;
 }
 
+// Likewise while it only counts X or Y down. The last turn again sets the flags.
+void skip_counting(Machine& m, Cpu& cpu, u32 operation, int cycles_a_turn) {
+  constexpr u32 DEX_OPCODE = 0xca, DEY_OPCODE = 0x88;
+  if (!is_in_running_code(m, cpu.pc)) return;
+  const u32 opcode = m.code[cpu.pc - m.code_start], count = opcode == DEX_OPCODE ? cpu.x : cpu.y;
+  if (opcode != DEX_OPCODE && opcode != DEY_OPCODE) return;
+  const int until_last = operation == BNE ? (count - 1) & 255 : count <= 128 ? count : 0;
+  const int turns = min(until_last, (m.instructions_left - 1) / 2);
+  cpu.x = (cpu.x - (opcode == DEX_OPCODE ? turns : 0)) & 255;
+  cpu.y = (cpu.y - (opcode == DEY_OPCODE ? turns : 0)) & 255;
+  m.cycle += turns * cycles_a_turn;
+  m.instructions_left -= 2 * turns;
+}
+
 void branch(World& w, Machine& m, Cpu& cpu, u32 operation, u32 offset) {
   constexpr int OVER_ONE_LOAD = -5, LOAD_AND_BRANCH_CYCLES = 6;
+  constexpr int OVER_ONE_BYTE = -3, COUNT_AND_BRANCH_CYCLES = 4;
   const u32 target = cpu.pc + i8(offset);
   const int extra_cycles = 1 + ((target ^ cpu.pc) >> 8 & 1);
   m.cycle += extra_cycles;
   cpu.pc = target;
-  if ((operation == BNE || operation == BPL) && RARELY(i8(offset) == OVER_ONE_LOAD)) {
+  if (operation != BNE && operation != BPL) return;
+  if (RARELY(i8(offset) == OVER_ONE_LOAD)) {
     skip_polling(w, m, operation, target, LOAD_AND_BRANCH_CYCLES + extra_cycles);
+  } else if (RARELY(i8(offset) == OVER_ONE_BYTE)) {
+    skip_counting(m, cpu, operation, COUNT_AND_BRANCH_CYCLES + extra_cycles);
   }
+}
+
+constexpr bool may_jump(u32 operation) {
+  const bool branches = operation >= BPL && operation <= BEQ;
+  return branches || operation == JMP || operation == JSR || operation == RTS ||
+         operation == BRK || operation == RTI;
 }
 
 bool is_taken(const Cpu& cpu, u32 operation) {
   // clang-format off
   switch (operation) {
-    case BPL: return !(cpu.negative & NEGATIVE);
-    case BMI: return cpu.negative & NEGATIVE;
+    case BPL: return !is_negative(cpu);
+    case BMI: return is_negative(cpu);
     case BVC: return !(cpu.flags & OVERFLOW);
     case BVS: return cpu.flags & OVERFLOW;
     case BCC: return !cpu.carry;
     case BCS: return cpu.carry;
-    case BNE: return cpu.nonzero;
-    default:  return !cpu.nonzero;
+    case BNE: return !is_zero(cpu);
+    default:  return is_zero(cpu);
   }
   // clang-format on
 }
@@ -216,7 +243,7 @@ void return_from_interrupt(World& w, Machine& m, Cpu& cpu) {
 }
 
 Writes operate(World& w, Machine& m, Cpu& cpu, u32 operation, u32 address, u32 value) {
-  const auto store = [&](u32 byte) { return Writes{address, byte, 1}; };
+  const auto store = [=](u32 byte) { return Writes{address, byte, 1}; };
   // clang-format off
   switch (operation) {
     case LDA: cpu.a = tested(cpu, value); break;
@@ -236,7 +263,7 @@ Writes operate(World& w, Machine& m, Cpu& cpu, u32 operation, u32 address, u32 v
     case AND: cpu.a = tested(cpu, cpu.a & value); break;
     case ORA: cpu.a = tested(cpu, cpu.a | value); break;
     case EOR: cpu.a = tested(cpu, cpu.a ^ value); break;
-    case BIT: cpu.negative = value; cpu.nonzero = cpu.a & value; set_overflow(cpu, value << 1); break;
+    case BIT: cpu.result = value << 8 | (cpu.a & value); set_overflow(cpu, value << 1); break;
     case ADC: add(cpu, value); break;
     case SBC: subtract(cpu, value); break;
     case CMP: compare(cpu, cpu.a, value); break;
@@ -290,7 +317,7 @@ void perform(World& w, Machine& m, Cpu& cpu, Instruction in) {
   m.bus = in.opcode();
   const u32 address = locate(w, m, cpu, in);
   const u32 value = in.reads() ? read(w, m, address) : address;
-  const Writes out = operate(w, m, cpu, in.operation(), address, value);
+  Writes out = operate(w, m, cpu, in.operation(), address, value);
   NOT_UNROLLED for (int i = 0; i < out.count; ++i) {
     const u32 to = i ? STACK + ((out.address - i) & 255) : out.address;
     write(w, m, to, out.bytes >> 8 * (out.count - 1 - i) & 255);

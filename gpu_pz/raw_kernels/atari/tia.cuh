@@ -3,8 +3,6 @@
 #include "panel.cuh"
 #include "tia_picture.cuh"
 
-constexpr int NEVER = 0x7fffffff;
-
 int cycle_in_line(const Machine& m) { return u32(m.cycle) % CYCLES_A_LINE; }
 
 // The TIA drives only the top two bits. The beam must have caught up for a collision.
@@ -188,7 +186,7 @@ void write_vsync(World& w, Machine& m, u32 value) {
   }
 }
 
-CALLED void write_register(World& w, Machine& m, u32 name, u32 value) {
+void write_register(World& w, Machine& m, u32 name, u32 value) {
   if (affects_picture(w, m, name, value)) {
     catch_up(w, m, m.cycle * CLOCKS_A_CYCLE + delay_of(w, m, name));
     change_picture(w, m, name, value);
@@ -201,6 +199,31 @@ CALLED void write_register(World& w, Machine& m, u32 name, u32 value) {
   }
 }
 
+#ifdef __CUDACC__
+
+void write_named(World& w, Machine& m, u32 name, u32 value) { write_register(w, m, name, value); }
+
+#else
+
+// With its name known, all of `write_register` folds away but that register's part.
+template <u32 NAME>
+CALLED void write_known(World& w, Machine& m, u32 value) {
+  write_register(w, m, NAME, value);
+}
+
+template <u32... NAMES>
+void write_named(World& w, Machine& m, u32 name, u32 value) {
+  if constexpr (sizeof...(NAMES) < TIA_ADDRESSES) {
+    write_named<NAMES..., sizeof...(NAMES)>(w, m, name, value);
+  } else {
+    using Write = void (*)(World&, Machine&, u32);
+    static constexpr Write WRITES[] = {write_known<NAMES>...};
+    WRITES[name](w, m, value);
+  }
+}
+
+#endif
+
 // Whether a write of what the register already holds does nothing at all.
 bool only_holds(u32 name) {
   constexpr u64 ONE = 1, BEFORE_STROBES = 15 * ONE << COLUP0 | 31 * ONE << REFP0;
@@ -208,12 +231,12 @@ bool only_holds(u32 name) {
 }
 
 void write_tia(World& w, Machine& m, u32 address, u32 value) {
-  const u32 name = address % 64;
+  const u32 name = address % TIA_ADDRESSES;
   m.tia_touched_at = m.cycle;
   if (RARELY(m.cycle >= m.cycles_allowed)) end_frame(w, m);
   if (name == WSYNC) {
     m.cycle = (u32(m.cycle) + CYCLES_A_LINE - 1) / CYCLES_A_LINE * CYCLES_A_LINE;
   } else if (w.tia[name] != value || !only_holds(name)) {
-    write_register(w, m, name, value);
+    write_named(w, m, name, value);
   }
 }

@@ -4,7 +4,7 @@
 #include "painting.cuh"
 #include "tia_shapes.cuh"
 
-constexpr int PICTURE_CLOCKS = HEIGHT * CLOCKS_A_LINE, BLANKED_EDGE = 8;
+constexpr int BLANKED_EDGE = 8;
 
 Pixels overlaps(const Machine& m) {
   Pixels once = m.shapes[0], twice = Pixels{};
@@ -56,16 +56,16 @@ Inks inks_of(const World& w, const Machine& m) {
 }
 
 // Pixels before `black` are black.
-void paint_span(World& w, Machine& m, int row, int from, int to, int black) {
+void paint_span(World& w, Machine& m, int from, int to, int black) {
   const u32 colours = ink_colours(w);
   if (from == 0) begin_line(w, m.line, black ? with_colour(colours, 0, 0) : colours);
   const int lit = clamp(black, from, to);
   if (from < lit) paint(w, m.line, from, lit, {Pixels{}, Pixels{}}, with_colour(m.line.colours, 0, 0));
   if (lit < to) paint(w, m.line, lit, to, inks_of(w, m), colours);
-  if (to == WIDTH) finish_line(w, m.line, row);
+  if (to == WIDTH) finish_line(w, m.line, m.row);
 }
 
-void sweep(World& w, Machine& m, int row, int from, int to) {
+void sweep(World& w, Machine& m, int from, int to, bool painting) {
   const bool blank = w.tia[VBLANK] & ENABLED;
   if (!blank) {
     if (m.stale) refresh_shapes(w, m);
@@ -73,7 +73,7 @@ void sweep(World& w, Machine& m, int row, int from, int to) {
     if (RARELY(any(overlaps(m) & span))) w.chips[COLLISIONS] |= collisions_in(m, span);
   }
   // An HMOVE blackens the line's edge, where objects still collide.
-  if (m.painting) paint_span(w, m, row, from, to, blank ? WIDTH : w.tia[BLANKING_EDGE] * BLANKED_EDGE);
+  if (painting) paint_span(w, m, from, to, blank ? WIDTH : w.tia[BLANKING_EDGE] * BLANKED_EDGE);
   if (from < BLANKED_EDGE && to >= BLANKED_EDGE) w.tia[BLANKING_EDGE] = 0;
 }
 
@@ -95,6 +95,8 @@ void move_right(World& w, Machine& m, int object, int pixels) {
 }
 
 void end_line(World& w, Machine& m) {
+  const u32 turning = (w.tia[CTRLPF] & REFLECT_PLAYFIELD) ^ w.tia[REFLECTING];
+  if (!RARELY(turning | w.tia[HIDDEN0] | w.tia[HIDDEN1] | w.tia[STARS])) return;
   latch_reflection(w, m);
   show_first_copies(w, m);
   if (w.tia[STARS]) {
@@ -105,38 +107,60 @@ void end_line(World& w, Machine& m) {
   }
 }
 
-CALLED void move_beam(World& w, Machine& m, int target) {
-  while (m.beam < target) {
-    const int row = u32(m.beam) / CLOCKS_A_LINE, start = row * CLOCKS_A_LINE + HORIZONTAL_BLANK;
-    const int from = max(m.beam - start, 0), to = min(target - start, WIDTH);
+// Between frames the beam is a count of the picture's colour clocks.
+void place_beam(const World& w, Machine& m, int clocks) {
+  m.row = min(max(clocks - 1, 0) / CLOCKS_A_LINE, HEIGHT - 1);
+  m.x = clamp(clocks - m.row * CLOCKS_A_LINE - HORIZONTAL_BLANK, 0, WIDTH);
+  m.row_start = (w.console[FIRST_LINE] + m.row) * CLOCKS_A_LINE + HORIZONTAL_BLANK;
+  m.beam_due = m.row_start + m.x;
+}
+
+int beam_clocks(const Machine& m) { return m.row * CLOCKS_A_LINE + HORIZONTAL_BLANK + m.x; }
+
+void move_beam(World& w, Machine& m, int clock, bool painting) {
+  do {
+    const int to = min(clock - m.row_start, WIDTH);
+    if (m.x < to) sweep(w, m, m.x, to, painting);
+    m.x = to;
     // A line ends only as the beam leaves it, which is after a write on its very last clock.
-    if (row > 0 && m.beam == row * CLOCKS_A_LINE) end_line(w, m);
-    if (from < to) sweep(w, m, row, from, to);
-    m.beam = start + to;
-    m.first_pixel = start;
-  }
+    if (clock <= m.row_start + WIDTH) break;
+    if (m.row == HEIGHT - 1) {
+      m.beam_due = NEVER;
+      return;
+    }
+    end_line(w, m);
+    ++m.row;
+    m.row_start += CLOCKS_A_LINE;
+    m.x = 0;
+  } while (clock > m.row_start);
+  m.beam_due = m.row_start + m.x;
+}
+
+#ifdef __CUDACC__
+void catch_up(World& w, Machine& m, int clock) {
+  if (clock > m.beam_due) move_beam(w, m, clock, m.painting);
+}
+#else
+template <bool PAINTING>
+CALLED void move_beam(World& w, Machine& m, int clock) {
+  move_beam(w, m, clock, PAINTING);
 }
 
 void catch_up(World& w, Machine& m, int clock) {
-  const int target = min(clock - w.console[FIRST_LINE] * CLOCKS_A_LINE, PICTURE_CLOCKS);
-  // Once a line has begun, nothing happens until its first pixel.
-  if (target > m.beam && target > m.first_pixel) move_beam(w, m, target);
+  if (clock > m.beam_due) m.painting ? move_beam<true>(w, m, clock) : move_beam<false>(w, m, clock);
 }
+#endif
 
-// Where the beam has stopped in its row. It is 0 between rows.
-int pixels_swept(const Machine& m) {
-  const bool in_picture = m.beam < PICTURE_CLOCKS;
-  return in_picture ? max(m.beam % CLOCKS_A_LINE - HORIZONTAL_BLANK, 0) : 0;
-}
+bool is_within_row(const Machine& m) { return m.x > 0 && m.x < WIDTH; }
 
 void resume_painting(World& w, Machine& m) {
-  if (!pixels_swept(m)) return;
+  if (!is_within_row(m)) return;
   begin_line(w, m.line, 0);
-  paint_as_it_was(w, m.line, m.beam / CLOCKS_A_LINE, 0, pixels_swept(m));
+  paint_as_it_was(w, m.line, m.row, 0, m.x);
 }
 
 void stop_painting(World& w, Machine& m) {
-  if (!pixels_swept(m)) return;
-  paint_as_it_was(w, m.line, m.beam / CLOCKS_A_LINE, pixels_swept(m), WIDTH);
-  finish_line(w, m.line, m.beam / CLOCKS_A_LINE);
+  if (!is_within_row(m)) return;
+  paint_as_it_was(w, m.line, m.row, m.x, WIDTH);
+  finish_line(w, m.line, m.row);
 }

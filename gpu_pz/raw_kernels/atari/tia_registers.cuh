@@ -23,6 +23,7 @@ enum TiaInput { CXM0P, CXM1P, CXP0FB, CXP1FB, CXM0FB, CXM1FB, CXBLPF, CXPPMM, IN
 
 // The five that move are in the order of their registers. Each one's position is kept at its RES.
 enum Object { PLAYER0, PLAYER1, MISSILE0, MISSILE1, BALL, PLAYFIELD, OBJECTS };
+constexpr u32 TIA_ADDRESSES = 64;
 constexpr int POSITION = RESP0;
 constexpr u32 ALL_OBJECTS = (1 << OBJECTS) - 1;
 
