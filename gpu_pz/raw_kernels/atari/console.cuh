@@ -6,14 +6,6 @@
 // A frame that has not ended by then is handed back as it is.
 constexpr int MOST_INSTRUCTIONS = 25000;
 
-Cpu load_cpu(const World& w) {
-  const u32 registers = w.chips[REGISTERS];
-  Cpu cpu = {u32(w.chips[PC]), registers & 255, registers >> 8 & 255, registers >> 16 & 255,
-             registers >> 24};
-  set_status(cpu, w.chips[STATUS]);
-  return cpu;
-}
-
 Machine load_machine(const World& w) {
   Machine m = {};
   m.bus = w.chips[BUS];
@@ -26,10 +18,7 @@ Machine load_machine(const World& w) {
   return m;
 }
 
-void store(World& w, const Cpu& cpu, const Machine& m) {
-  w.chips[PC] = cpu.pc & 0xffff;
-  w.chips[REGISTERS] = int(cpu.a | cpu.x << 8 | cpu.y << 16 | cpu.sp << 24);
-  w.chips[STATUS] = status(cpu);
+void store_machine(World& w, const Machine& m) {
   w.chips[BUS] = m.bus;
   w.chips[BANK] = m.bank;
   w.chips[CYCLE] = m.cycle;
@@ -52,7 +41,8 @@ void reset_chips(World& w, int timer) {
   m.bank = FIRST_BANK;
   Cpu cpu = {peek_in_page(w, m, RESET_VECTOR, 2), 0, 0, 0, 255};
   set_status(cpu, 0);
-  store(w, cpu, m);
+  store_cpu(w, cpu);
+  store_machine(w, m);
 }
 
 // Keeps the count of cycles small. The position within the line stays as it is.
@@ -96,12 +86,12 @@ CALLED void run_frame(World& w, u32 input, bool painting) {
   if (!w.chips[FRAME_UNFINISHED]) begin_frame(w, m);
   if (painting) resume_painting(w, m);
   m.instructions_left = MOST_INSTRUCTIONS;
-  const Cpu cpu = run_processor(w, m, load_cpu(w));
+  run_processor(w, m);
   catch_up(w, m, m.tia_touched_at * CLOCKS_A_CYCLE);
   if (painting) stop_painting(w, m);
   if (painting && w.chips[FRAME_UNFINISHED]) dim_remaining_rows(w, m);
   if (m.cycle > 2 * FAR_TOO_MANY_LINES * CYCLES_A_LINE) {
     forget_lines(w, m, FAR_TOO_MANY_LINES);
   }
-  store(w, cpu, m);
+  store_machine(w, m);
 }

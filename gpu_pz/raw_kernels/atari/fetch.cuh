@@ -1,6 +1,20 @@
-// Fetches an instruction, and finds the code that performs it.
+// Runs the processor: fetches each instruction, and finds the code that performs it.
 
 #include "processor.cuh"
+
+Cpu load_cpu(const World& w) {
+  const u32 registers = w.chips[REGISTERS];
+  Cpu cpu = {u32(w.chips[PC]), registers & 255, registers >> 8 & 255, registers >> 16 & 255,
+             registers >> 24};
+  set_status(cpu, w.chips[STATUS]);
+  return cpu;
+}
+
+void store_cpu(World& w, const Cpu& cpu) {
+  w.chips[PC] = cpu.pc & 0xffff;
+  w.chips[REGISTERS] = int(cpu.a | cpu.x << 8 | cpu.y << 16 | cpu.sp << 24);
+  w.chips[STATUS] = status(cpu);
+}
 
 // An opcode, and above it the bytes that follow. Code may lie anywhere, even in the chips'
 // registers, which it reads as of the end of its cycles.
@@ -25,44 +39,38 @@ CALLED bool find_code(World& w, Machine& m, u32 pc) {
   return true;
 }
 
+#ifdef __CUDACC__
+
 u32 fetch(World& w, Machine& m, u32 pc) {
   if (!is_in_running_code(m, pc) && !find_code(w, m, pc)) return fetch_from_anywhere(w, m, pc);
   const u8* code = m.code + (pc - m.code_start);
   return code[0] | code[1] << 8 | code[2] << 16;
 }
 
-CALLED Cpu execute(World& w, Machine& m, Cpu cpu) {
-  const u32 bytes = fetch(w, m, cpu.pc);
-  perform(w, m, cpu, {w.opcodes[bytes & 255], bytes >> 8});
-  return cpu;
-}
-
-#ifdef __CUDACC__
-
 // A warp's threads meet again where the inner loop ends. Its games are then on one line, and so
 // mostly at the same instructions.
-Cpu run_processor(World& w, Machine& m, Cpu cpu) {
+void run_processor(World& w, Machine& m) {
+  Cpu cpu = load_cpu(w);
   int line_end = m.cycle - cycle_in_line(m);
   NOT_UNROLLED while (m.instructions_left > 0) {
     line_end += CYCLES_A_LINE;
     while (m.instructions_left > 0 && m.cycle < line_end) {
       --m.instructions_left;
-      cpu = execute(w, m, cpu);
+      const u32 bytes = fetch(w, m, cpu.pc);
+      perform(w, m, cpu, {w.opcodes[bytes & 255], bytes >> 8});
     }
   }
-  return cpu;
+  store_cpu(w, cpu);
 }
 
 #else
 
-// With its entry known, all of `perform` folds away but one mode and one operation. Gives whether
-// the next instruction is in the running code too.
+// With its entry known, all of `perform` folds away but one mode and one operation.
 template <u32 ENTRY>
-__attribute__((flatten)) bool perform_known(World& w, Machine& m, Cpu& cpu, const u8* code) {
+__attribute__((flatten)) void perform_known(World& w, Machine& m, Cpu& cpu, const u8* code) {
   constexpr Instruction KNOWN = {ENTRY, 0};
-  const u32 operand = KNOWN.length() == 3 ? code[1] | code[2] << 8 : code[1];
-  perform(w, m, cpu, {ENTRY, operand});
-  return may_jump(KNOWN.operation()) ? is_in_running_code(m, cpu.pc) : cpu.pc < m.code_end;
+  perform(w, m, cpu, {ENTRY, KNOWN.length() == 3 ? u32(code[1] | code[2] << 8) : code[1]});
+  if (may_jump(KNOWN.operation()) && RARELY(cpu.pc < m.code_start)) m.code_end = 0;
 }
 
 // clang-format off
@@ -72,33 +80,44 @@ __attribute__((flatten)) bool perform_known(World& w, Machine& m, Cpu& cpu, cons
   OPCODE(H, 7) OPCODE(H, 8) OPCODE(H, 9) OPCODE(H, A) OPCODE(H, B) OPCODE(H, C) OPCODE(H, D) \
   OPCODE(H, E) OPCODE(H, F)
 
-bool perform_at(World& w, Machine& m, Cpu& cpu, const u8* code) {
-  // A quarter of all instructions are a store of A to the zero page, and a test costs less than a
-  // jump through a table.
-  if (*code == 0x85) return perform_known<ENTRY_85>(w, m, cpu, code);
-  u32 opcode = *code;
-  asm("" : "+r"(opcode));  // Or the compiler puts that test back in the table.
-  switch (opcode) {
+void perform_at(World& w, Machine& m, Cpu& cpu, const u8* code) {
+  // A quarter of all instructions store A in the zero page, and a test costs less than the switch.
+  if (__builtin_expect_with_probability(*code == 0x85, true, 0.25)) {
+    return perform_known<ENTRY_85>(w, m, cpu, code);
+  }
+  switch (*code) {
     SIXTEEN(0) SIXTEEN(1) SIXTEEN(2) SIXTEEN(3) SIXTEEN(4) SIXTEEN(5) SIXTEEN(6) SIXTEEN(7)
     SIXTEEN(8) SIXTEEN(9) SIXTEEN(A) SIXTEEN(B) SIXTEEN(C) SIXTEEN(D) SIXTEEN(E) SIXTEEN(F)
   }
-  __builtin_unreachable();
 }
 // clang-format on
 
-CALLED Cpu run_processor(World& w, Machine& m, const Cpu& before) {
-  Cpu cpu = before;
-  while (--m.instructions_left >= 0) {
-    if (!is_in_running_code(m, cpu.pc) && !find_code(w, m, cpu.pc)) {
-      cpu = execute(w, m, cpu);
-      continue;
+// The registers pass through `w.chips`, which keeps the caller's out of memory.
+CALLED void perform_from_anywhere(World& w, Machine& m) {
+  Cpu cpu = load_cpu(w);
+  const u32 bytes = fetch_from_anywhere(w, m, cpu.pc);
+  perform(w, m, cpu, {w.opcodes[bytes & 255], bytes >> 8});
+  store_cpu(w, cpu);
+  m.code_end = 0;
+}
+
+// One test serves, since whatever leaves the running code in another way clears `m.code_end`.
+CALLED void run_processor(World& w, Machine& m) {
+  Cpu cpu = load_cpu(w);
+  u64 origin = 0;
+  while (!RARELY(--m.instructions_left < 0)) {
+    if (RARELY(cpu.pc >= m.code_end)) {
+      if (!find_code(w, m, cpu.pc)) {
+        store_cpu(w, cpu);
+        perform_from_anywhere(w, m);
+        cpu = load_cpu(w);
+        continue;
+      }
+      origin = u64(m.code) - m.code_start;
     }
-    const u64 origin = u64(m.code) - m.code_start;
-    while (!RARELY(!perform_at(w, m, cpu, reinterpret_cast<const u8*>(origin + cpu.pc)))) {
-      if (RARELY(--m.instructions_left < 0)) return Cpu(cpu);
-    }
+    perform_at(w, m, cpu, reinterpret_cast<const u8*>(origin + cpu.pc));
   }
-  return Cpu(cpu);
+  store_cpu(w, cpu);
 }
 
 #endif
