@@ -65,25 +65,41 @@ void run_processor(World& w, Machine& m) {
 
 #else
 
+// The CPU's registers hold a copy of these two of the Machine's, so that an instruction need not
+// wait for the one before it to store them.
+struct Counts {
+  int cycle, instructions_left;
+};
+
+Counts counts_of(const Machine& m) { return {m.cycle, m.instructions_left}; }
+
+void set_counts(Machine& m, Counts counts) {
+  m.cycle = counts.cycle;
+  m.instructions_left = counts.instructions_left;
+}
+
 // With its entry known, all of `perform` folds away but one mode and one operation.
 template <u32 ENTRY>
-__attribute__((flatten)) void perform_known(World& w, Machine& m, Cpu& cpu, const u8* code) {
+__attribute__((flatten)) void perform_known(World& w, Machine& m, Cpu& cpu, Counts& counts, const u8* code) {
   constexpr Instruction KNOWN = {ENTRY, 0};
-  perform(w, m, cpu, {ENTRY, KNOWN.length() == 3 ? u32(code[1] | code[2] << 8) : code[1]});
+  const u32 operand = KNOWN.length() == 3 ? code[1] | code[2] << 8 : code[1];
+  set_counts(m, counts);
+  perform(w, m, cpu, {ENTRY, operand});
+  counts = counts_of(m);
   if (may_jump(KNOWN.operation()) && RARELY(cpu.pc < m.code_start)) m.code_end = 0;
 }
 
 // clang-format off
-#define OPCODE(H, L) case 0x##H##L: return perform_known<ENTRY_##H##L>(w, m, cpu, code);
+#define OPCODE(H, L) case 0x##H##L: return perform_known<ENTRY_##H##L>(w, m, cpu, counts, code);
 #define SIXTEEN(H) \
   OPCODE(H, 0) OPCODE(H, 1) OPCODE(H, 2) OPCODE(H, 3) OPCODE(H, 4) OPCODE(H, 5) OPCODE(H, 6) \
   OPCODE(H, 7) OPCODE(H, 8) OPCODE(H, 9) OPCODE(H, A) OPCODE(H, B) OPCODE(H, C) OPCODE(H, D) \
   OPCODE(H, E) OPCODE(H, F)
 
-void perform_at(World& w, Machine& m, Cpu& cpu, const u8* code) {
+void perform_at(World& w, Machine& m, Cpu& cpu, Counts& counts, const u8* code) {
   // A quarter of all instructions store A in the zero page, and a test costs less than the switch.
   if (__builtin_expect_with_probability(*code == 0x85, true, 0.25)) {
-    return perform_known<ENTRY_85>(w, m, cpu, code);
+    return perform_known<ENTRY_85>(w, m, cpu, counts, code);
   }
   switch (*code) {
     SIXTEEN(0) SIXTEEN(1) SIXTEEN(2) SIXTEEN(3) SIXTEEN(4) SIXTEEN(5) SIXTEEN(6) SIXTEEN(7)
@@ -102,20 +118,23 @@ CALLED void perform_from_anywhere(World& w, Machine& m) {
 }
 
 // One test serves, since whatever leaves the running code in another way clears `m.code_end`.
-CALLED void run_processor(World& w, Machine& m) {
+CALLED void run_processor(World& __restrict w, Machine& __restrict m) {
   Cpu cpu = load_cpu(w);
+  Counts counts = counts_of(m);
   u64 origin = 0;
-  while (!RARELY(--m.instructions_left < 0)) {
+  while (!RARELY(--counts.instructions_left < 0)) {
     if (RARELY(cpu.pc >= m.code_end)) {
       if (!find_code(w, m, cpu.pc)) {
         store_cpu(w, cpu);
+        set_counts(m, counts);
         perform_from_anywhere(w, m);
+        counts = counts_of(m);
         cpu = load_cpu(w);
         continue;
       }
       origin = u64(m.code) - m.code_start;
     }
-    perform_at(w, m, cpu, reinterpret_cast<const u8*>(origin + cpu.pc));
+    perform_at(w, m, cpu, counts, reinterpret_cast<const u8*>(origin + cpu.pc));
   }
   store_cpu(w, cpu);
 }

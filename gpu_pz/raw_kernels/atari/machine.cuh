@@ -34,9 +34,8 @@ struct Machine {
   u32 code_start, code_end;
   const u8* code;
   // Counted from the start of the line in which the frame began.
-  int cycle;
-  int instructions_left;
-  int tia_touched_at, cycles_allowed;
+  int cycle, cycles_allowed;
+  int tia_touched_at, instructions_left;
   // The beam's row of the picture, the clock of that row's first pixel, and the pixels since.
   int row, row_start, x;
   // The beam has nothing to do until after this clock.

@@ -20,8 +20,7 @@ bool is_zero(const Cpu& cpu) { return !u8(cpu.result); }
 bool is_negative(const Cpu& cpu) { return cpu.result & (NEGATIVE | NEGATIVE << 8); }
 
 u32 status(const Cpu& cpu) {
-  return is_negative(cpu) * NEGATIVE | cpu.flags | is_zero(cpu) * ZERO | cpu.carry |
-         ALWAYS_PUSHED;
+  return is_negative(cpu) * NEGATIVE + is_zero(cpu) * ZERO + cpu.carry + (cpu.flags | ALWAYS_PUSHED);
 }
 
 void set_status(Cpu& cpu, u32 status) {
@@ -42,7 +41,7 @@ u32 to_decimal(u32 number) { return number % 100 / 10 << 4 | number % 10; }
 
 void add(Cpu& cpu, u32 value) {
   const u32 a = cpu.a;
-  if (cpu.flags & DECIMAL) {
+  if (RARELY(cpu.flags & DECIMAL)) {
     const u32 sum = from_decimal(a) + from_decimal(value) + cpu.carry;
     cpu.carry = sum > 99;
     cpu.a = tested(cpu, to_decimal(sum & 255));
@@ -57,7 +56,7 @@ void add(Cpu& cpu, u32 value) {
 
 void subtract(Cpu& cpu, u32 value) {
   const u32 a = cpu.a, borrow = !cpu.carry;
-  if (cpu.flags & DECIMAL) {
+  if (RARELY(cpu.flags & DECIMAL)) {
     const int difference = from_decimal(a) - from_decimal(value) - int(borrow);
     const int borrowed = difference < 0 ? difference + 100 : difference;
     // Only digits past 9 can leave it below zero.
