@@ -32,7 +32,10 @@ _BITS = np.arange(256)[:, None] >> np.arange(8) & 1
 def tables() -> dict[str, NDArray[np.uint32]]:
     before = np.arange(WIDTH) < np.arange(WIDTH + 1)[:, None]
     lines = {"pixels_before": before, "copies": _copies(), "playfields": _playfields()}
-    return {"graphics": _words(_graphics(), 1)[..., 0], **{k: _words(v, 8) for k, v in lines.items()}}
+    return {
+        "graphics": _words(_graphics(), 1)[..., 0],
+        **{k: _words(v, 8) for k, v in lines.items()},
+    }
 
 
 def _words(pixels: NDArray[Any], count: int) -> NDArray[np.uint32]:

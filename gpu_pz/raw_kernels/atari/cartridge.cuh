@@ -38,7 +38,9 @@ bool is_plain_code(u32 address) {
   return address & WINDOW && address % STRETCH - FIRST_PLAIN < PLAIN_BYTES;
 }
 
-bool is_in_running_code(const Machine& m, u32 address) { return address - m.code_start < PLAIN_BYTES; }
+bool is_in_running_code(const Machine& m, u32 address) {
+  return address - m.code_start < PLAIN_BYTES;
+}
 
 u32 read_cartridge(World& w, Machine& m, u32 address) {
   const u32 offset = address % WINDOW;

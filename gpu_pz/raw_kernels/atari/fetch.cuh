@@ -80,7 +80,8 @@ void set_counts(Machine& m, Counts counts) {
 
 // With its entry known, all of `perform` folds away but one mode and one operation.
 template <u32 ENTRY>
-__attribute__((flatten)) void perform_known(World& w, Machine& m, Cpu& cpu, Counts& counts, const u8* code) {
+__attribute__((flatten)) void perform_known(World& w, Machine& m, Cpu& cpu, Counts& counts,
+                                            const u8* code) {
   constexpr Instruction KNOWN = {ENTRY, 0};
   const u32 operand = KNOWN.length() == 3 ? code[1] | code[2] << 8 : code[1];
   set_counts(m, counts);

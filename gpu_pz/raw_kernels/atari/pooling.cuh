@@ -2,7 +2,8 @@
 
 #include "console.cuh"
 
-// What is pooled: bits 0 and 1 are the two screens, and the next two are those as they were earlier.
+// What is pooled: bits 0 and 1 are the two screens, and the next two are those as they were
+// earlier.
 constexpr int EARLIER = 2;
 constexpr u32 BOTH_SCREENS = 3, ANY_SOURCE = 15;
 // It stands for whatever the last step pooled.

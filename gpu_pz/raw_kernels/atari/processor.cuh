@@ -20,7 +20,8 @@ bool is_zero(const Cpu& cpu) { return !u8(cpu.result); }
 bool is_negative(const Cpu& cpu) { return cpu.result & (NEGATIVE | NEGATIVE << 8); }
 
 u32 status(const Cpu& cpu) {
-  return is_negative(cpu) * NEGATIVE + is_zero(cpu) * ZERO + cpu.carry + (cpu.flags | ALWAYS_PUSHED);
+  return is_negative(cpu) * NEGATIVE + is_zero(cpu) * ZERO + cpu.carry +
+         (cpu.flags | ALWAYS_PUSHED);
 }
 
 void set_status(Cpu& cpu, u32 status) {
@@ -186,8 +187,8 @@ void branch(World& w, Machine& m, Cpu& cpu, u32 operation, u32 offset) {
 
 constexpr bool may_jump(u32 operation) {
   const bool branches = operation >= BPL && operation <= BEQ;
-  return branches || operation == JMP || operation == JSR || operation == RTS ||
-         operation == BRK || operation == RTI;
+  return branches || operation == JMP || operation == JSR || operation == RTS || operation == BRK ||
+         operation == RTI;
 }
 
 bool is_taken(const Cpu& cpu, u32 operation) {

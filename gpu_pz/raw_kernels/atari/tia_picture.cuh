@@ -31,7 +31,8 @@ u32 collisions_in(const Machine& m, Pixels span) {
 
 // The inks are COLUBK, COLUPF, COLUP1 and COLUP0, each of which covers those before it.
 u32 ink_colours(const World& w) {
-  const u32 colours = w.tia[COLUBK] | w.tia[COLUPF] << 8 | w.tia[COLUP1] << 16 | u32(w.tia[COLUP0]) << 24;
+  const u32 colours =
+      w.tia[COLUBK] | w.tia[COLUPF] << 8 | w.tia[COLUP1] << 16 | u32(w.tia[COLUP0]) << 24;
   return (colours & 0xfefefefe) | (w.tia[COLOUR_LOST] & 1) * 0x01010101;
 }
 
@@ -46,7 +47,8 @@ Inks inks_of(const World& w, const Machine& m) {
   Pixels first = m.shapes[PLAYER0] | m.shapes[MISSILE0];
   Pixels second = m.shapes[PLAYER1] | m.shapes[MISSILE1];
   const u32 control = w.tia[CTRLPF];
-  if (control & SCORE_COLOURS && (!(control & PLAYFIELD_IN_FRONT) || only_playfield_is_enabled(w))) {
+  if (control & SCORE_COLOURS &&
+      (!(control & PLAYFIELD_IN_FRONT) || only_playfield_is_enabled(w))) {
     first = first | (playfield & before(w, WIDTH / 2));
     second = second | playfield;
   } else if (control & PLAYFIELD_IN_FRONT) {
@@ -60,7 +62,8 @@ void paint_span(World& w, Machine& m, int from, int to, int black) {
   const u32 colours = ink_colours(w);
   if (from == 0) begin_line(w, m.line, black ? with_colour(colours, 0, 0) : colours);
   const int lit = clamp(black, from, to);
-  if (from < lit) paint(w, m.line, from, lit, {Pixels{}, Pixels{}}, with_colour(m.line.colours, 0, 0));
+  if (from < lit)
+    paint(w, m.line, from, lit, {Pixels{}, Pixels{}}, with_colour(m.line.colours, 0, 0));
   if (lit < to) paint(w, m.line, lit, to, inks_of(w, m), colours);
   if (to == WIDTH) finish_line(w, m.line, m.row);
 }
