@@ -43,11 +43,13 @@ def idle(cycles):
     return op("BIT", "ZERO_PAGE", 0x80) * (cycles % 2) + op("NOP") * (cycles // 2 - cycles % 2)
 
 
+_CLEAR = op("LDA", "IMMEDIATE", 0) + repeat(128, op("STA", "ZERO_PAGE_X", 0x7F))
+_SYNC = store(VSYNC, 2) + lines(3) + store(VSYNC, 0)
+
+
 def rom(frame, size=4096, bank_size=4096, extra_ram=False):
     """Clears RAM, and then plays `frame` between vertical syncs. Every bank has the same code."""
-    clear = op("LDA", "IMMEDIATE", 0) + repeat(128, op("STA", "ZERO_PAGE_X", 0x7F))
-    sync = store(VSYNC, 2) + lines(3) + store(VSYNC, 0)
-    code = clear + sync + frame + op("JMP", "ABSOLUTE", ORIGIN + len(clear))
+    code = _CLEAR + _SYNC + frame + op("JMP", "ABSOLUTE", ORIGIN + len(_CLEAR))
     data = np.random.default_rng(0).integers(256, size=size).astype(np.uint8)
     # ale-py takes this for the sign of extra RAM.
     data.reshape(-1, 4096)[:, : 256 * extra_ram] = 0
@@ -134,6 +136,48 @@ def ragged_frames(stalls):
     varying = op("LDX", "ZERO_PAGE", height) + lines(1)[2:]
     colour = op("INC", "ZERO_PAGE", counter) + move(height, COLUBK)
     return scramble + colour + lines(41) + varying + stall * stalls + store(VBLANK, 0)
+
+
+def colour_changes(seed):
+    """Lines on which a colour or the blank changes as often as the 6502 can store."""
+    rng = np.random.default_rng(seed)
+    code = store(VBLANK, 0) + lines(38)
+    for register in (0x04, 0x05, 0x0D, 0x0E, 0x0F, 0x1B, 0x1C):
+        code += store(register, int(rng.integers(256)))
+    for line in range(40):
+        for load in ("LDA", "LDX", "LDY"):
+            code += op(load, "IMMEDIATE", int(rng.integers(256)))
+        code += op("STA", "ZERO_PAGE", WSYNC) + op("STA", "ZERO_PAGE", 0x2A) * (line % 2)
+        code += idle(int(rng.integers(2, 5)))
+        registers = [[COLUBK], range(0x06, 0x0A), [VBLANK, COLUBK]][line % 3]
+        for turn in range(25):
+            code += op(("STA", "STX", "STY")[turn % 3], "ZERO_PAGE", int(rng.choice(registers)))
+        code += store(VBLANK, 0)
+    return code + lines(130)
+
+
+def frames_that_stop_within_a_row(seed):
+    """Each has its own colours, and ends in one of two lines at a moment that varies."""
+    place = RESULTS[0]
+    code = op("LDA", "ZERO_PAGE", place) + op("CLC") + op("ADC", "IMMEDIATE", 38 + 4 * seed)
+    code += op("STA", "ZERO_PAGE", place) + op("STA", "ZERO_PAGE", COLUBK) + op("ASL_A")
+    code += op("STA", "ZERO_PAGE", 0x08) + op("STA", "ZERO_PAGE", 0x0E) + store(VSYNC, 2)
+    code += lines(60) + op("LDA", "ZERO_PAGE", place) + op("LSR_A") * 3 + op("TAY")
+    code += op("DEY") + op("BPL", "IMMEDIATE", -3) + store(VSYNC, 0)
+    return code + op("JMP", "ABSOLUTE", ORIGIN + len(_CLEAR + _SYNC))
+
+
+def counted_delays(seed):
+    """Loops that only count, from any number and entered at either instruction."""
+    rng, code, results = np.random.default_rng(seed), [], iter(RESULTS)
+    for count in [0, 1, 128, 129, *rng.integers(256, size=8).tolist()]:
+        index, branch = rng.choice(["X", "Y"]), rng.choice(["BNE", "BPL"])
+        code += store(0x295, 255) + op(f"LD{index}", "IMMEDIATE", count)
+        code += (op("LDA", "IMMEDIATE", 1) + op("BNE", "IMMEDIATE", 1)) * int(rng.integers(2))
+        code += op(f"DE{index}") + op(branch, "IMMEDIATE", -3) + op("PHP")
+        code += op(f"ST{index}", "ZERO_PAGE", next(results)) + move(0x284, next(results))
+        code += op("LDA", "PULLED") + op("STA", "ZERO_PAGE", next(results))
+    return code + lines(100)
 
 
 def stack_in_the_tia():

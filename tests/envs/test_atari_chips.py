@@ -106,10 +106,17 @@ def test_a_playfield_and_a_moved_player_are_drawn_and_collide(load):
 
 
 @pytest.mark.parametrize("seeds", quick_only({"few": [range(6)], "many": [range(6, 120)]}, "few"))
-@pytest.mark.parametrize("kind", ["arithmetic", "timers", "picture"])
+@pytest.mark.parametrize(
+    "kind", ["arithmetic", "timers", "counted_delays", "picture", "colour_changes"]
+)
 def test_random_programs_run_as_in_ale(load, kind, seeds):
     for seed in seeds:
         assert_as_in_ale(*load(programs.rom(getattr(programs, kind)(seed))))
+
+
+def test_the_rest_of_a_row_shows_through_frames_that_stop_within_it(load):
+    for seed in range(3):
+        assert_as_in_ale(*load(programs.rom(programs.frames_that_stop_within_a_row(seed))), 40)
 
 
 def test_a_stack_in_the_tia_works_as_in_ale(load):

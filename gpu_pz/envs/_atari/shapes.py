@@ -31,10 +31,11 @@ _BITS = np.arange(256)[:, None] >> np.arange(8) & 1
 @functools.cache
 def tables() -> dict[str, NDArray[np.uint32]]:
     before = np.arange(WIDTH) < np.arange(WIDTH + 1)[:, None]
-    lines = {"pixels_before": before, "copies": _copies(), "playfields": _playfields()}
     return {
         "graphics": _words(_graphics(), 1)[..., 0],
-        **{k: _words(v, 8) for k, v in lines.items()},
+        "pixels_before": _words(before, 8),
+        "copies": _words(_copies(), 8),
+        "playfields": _words(_playfields(), 8),
     }
 
 
