@@ -157,13 +157,14 @@ def colour_changes(seed):
 
 
 def frames_that_stop_within_a_row(seed):
-    """Each has its own colours, and ends in one of two lines at a moment that varies."""
+    """Each has its own colours, and ends in one of two lines at a moment that varies. That is
+    always a multiple of four pixels, since ale-py may paint on up to the next."""
     place = RESULTS[0]
     code = op("LDA", "ZERO_PAGE", place) + op("CLC") + op("ADC", "IMMEDIATE", 38 + 4 * seed)
     code += op("STA", "ZERO_PAGE", place) + op("STA", "ZERO_PAGE", COLUBK) + op("ASL_A")
     code += op("STA", "ZERO_PAGE", 0x08) + op("STA", "ZERO_PAGE", 0x0E) + store(VSYNC, 2)
-    code += lines(60) + op("LDA", "ZERO_PAGE", place) + op("LSR_A") * 3 + op("TAY")
-    code += op("DEY") + op("BPL", "IMMEDIATE", -3) + store(VSYNC, 0)
+    code += lines(60) + op("LDA", "ZERO_PAGE", place) + op("LSR_A") * 4 + op("TAY")
+    code += idle(3) + op("DEY") + op("BPL", "IMMEDIATE", -5) + idle(3) + store(VSYNC, 0)
     return code + op("JMP", "ABSOLUTE", ORIGIN + len(_CLEAR + _SYNC))
 
 
