@@ -18,7 +18,7 @@ from tests.physics.sandpit import (
     own_corners,
 )
 
-mujoco = pytest.importorskip("mujoco", reason="MuJoCo needs Python 3.11")
+mujoco = pytest.importorskip("mujoco")
 
 STEEP = np.degrees(np.arctan2(2, 3))
 # Sleep must not be what holds a body.
