@@ -14,9 +14,9 @@ import mujoco
 import numpy as np
 
 import gpu_pz
+from gpu_pz.rigid_bodies import Shape
 
 LEVELS, TURNS = 64, 4
-WEDGE, FLOOR = 2, 3
 SUBSTEPS, RAYS, LIDAR_RANGE = 4, 30, 200
 # About the centre of mass, for a size of 1.
 WEDGE_CORNERS = [(x, y / 3, z / 3) for x in (-0.5, 0.5) for y, z in [(-2, -1), (1, -1), (1, 2)]]
@@ -52,9 +52,9 @@ def model_of(game, level, asleep):
         moves = body < len(level["body_mass"])
         frame = spec.worldbody.add_body(**pose) if moves else spec.worldbody
         geom = frame.add_geom(friction=[0.5, 0, 0], **{} if moves else pose)
-        if shape == FLOOR:
+        if shape == Shape.FLOOR:
             geom.type, geom.size = mujoco.mjtGeom.mjGEOM_PLANE, [0, 0, 1]
-        elif shape == WEDGE:
+        elif shape == Shape.WEDGE:
             mesh = spec.add_mesh(name=f"wedge {body}", uservert=(WEDGE_CORNERS * size).ravel())
             geom.type, geom.meshname = mujoco.mjtGeom.mjGEOM_MESH, mesh.name
         else:

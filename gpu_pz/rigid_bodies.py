@@ -1,16 +1,26 @@
 """The fields and constants that rules need for `rigid_bodies.cuh`."""
 
+import enum
+
 import numpy as np
 
 from gpu_pz._spec import Field
 from gpu_pz.options import whole_number
 
-__all__ = ["Bodies"]
+__all__ = ["Bodies", "Shape"]
 
 # A joint names its bodies in a byte, and a link its place in 15 bits.
 _MOST_BODIES, _MOST_CONTACTS = 256, 2**15 - 1
-_LAST_SHAPE = 3
 _FLOATS_A_LINK, _BODIES_A_WORD = 48, 16
+
+
+class Shape(enum.IntEnum):
+    """The values of `body_shape`."""
+
+    NONE = 0
+    BOX = 1
+    WEDGE = 2
+    FLOOR = 3
 
 
 class Bodies:
@@ -46,7 +56,7 @@ class Bodies:
 # room for more worlds.
 def _state(moving: int, count: int, joints: int, remembered: int) -> dict[str, Field]:
     return {
-        "body_shape": Field((count,), np.uint8, high=_LAST_SHAPE),
+        "body_shape": Field((count,), np.uint8, high=int(Shape.FLOOR)),
         "body_size": Field((count, 3), low=0, in_place=True),
         "body_position": Field((count, 3)),
         "body_orientation": Field((count, 4), in_place=True),
@@ -55,7 +65,7 @@ def _state(moving: int, count: int, joints: int, remembered: int) -> dict[str, F
         "body_velocity": Field((moving, 3), in_place=True),
         "body_spin": Field((moving, 3), in_place=True),
         "body_mass": Field((moving,), low=0, in_place=True),
-        "body_inertia": Field((moving, 4), in_place=True),
+        "body_inertia_scale": Field((moving,), low=0, in_place=True),
         "body_damping": Field((moving,), low=0, in_place=True),
         "body_upright": Field((moving,), bool),
         "body_locked": Field((moving,), bool),
@@ -63,9 +73,9 @@ def _state(moving: int, count: int, joints: int, remembered: int) -> dict[str, F
         "joint_bodies": Field((joints, 2), np.uint8, high=count - 1),
         "joint_offset": Field((joints, 3), in_place=True),
         "joint_turn": Field((joints, 4), in_place=True),
-        "contacts_remembered": Field((), np.int32, 0, remembered),
-        "contact_keys": Field((remembered,), np.int32, in_place=True),
-        "contact_impulses": Field((remembered, 8), in_place=True),
+        "physics_kept": Field((), np.int32, 0, remembered),
+        "physics_kept_keys": Field((remembered,), np.int32, in_place=True),
+        "physics_kept_impulses": Field((remembered, 8), in_place=True),
     }
 
 
@@ -76,6 +86,7 @@ def _scratch(moving: int, count: int, contacts: int) -> dict[str, Field]:
         "physics_motion": Field((2, moving, 2, 3)),
         "physics_inverse_mass": Field((moving, 7)),
         "physics_travel": Field((moving,), in_place=True),
+        "physics_is_linked": Field((moving,), bool),
         "physics_round": Field((moving,), np.int16),
         "physics_stirred_at": Field((moving,), np.int32),
         "physics_bounds": Field((6, words * _BODIES_A_WORD), in_place=True),

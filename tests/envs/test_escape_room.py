@@ -260,7 +260,10 @@ def test_buttons_and_cubes_lie_in_their_ranges(levels):
 
 def test_masses_and_inertias_are_the_originals(levels):
     assert np.allclose(levels["body_mass"], [1] * 2 + [1 / 0.075] * 5)
-    assert np.allclose(levels["body_inertia"][:, :, 2], [2 / 3] * 2 + [1 / 0.1125] * 5)
+    inertia = (
+        levels["body_mass"] * levels["body_size"][:, :7, 0] ** 2 / 6 * levels["body_inertia_scale"]
+    )
+    assert np.allclose(inertia, [2 / 3] * 2 + [1 / 0.1125] * 5)
 
 
 def test_the_parts_of_a_level_are_drawn_independently(levels):

@@ -20,7 +20,7 @@ void lay_out(World& w, int body) {
 void obey(World& w, int joint) {
   const int first = w.wanted_joints[joint][0], second = w.wanted_joints[joint][1];
   if (first == second) return release(w, joint);
-  if (!is_joined(w, joint)) join(w, joint, first, second);
+  if (w.joint_bodies[joint] != w.wanted_joints[joint]) join(w, joint, first, second);
 }
 
 void reset(World&) {}
@@ -32,10 +32,12 @@ bool step(World& w) {
     for (int body = 0; body < MOVING_BODIES; ++body) {
       if (w.wanted_locks[body] != w.body_locked[body]) lock_body(w, body, w.wanted_locks[body]);
     }
+    if (w.extra_lock) lock_body(w, w.extra_lock, true);
     if (w.action[0]) wake_bodies(w);
   });
   const auto load_on = [&](int body) { return Load{vec3(w.force[body]), vec3(w.torque[body])}; };
   if (w.seconds > 0.0f) simulate(w, w.seconds, w.substeps, load_on, vec3(w.gravity));
+  w.each(NUM_BODIES, [&](int body) { w.touching[body] = are_touching(w, body, 0); });
   return false;
 }
 

@@ -9,10 +9,10 @@ from gymnasium import spaces
 from scipy.spatial.transform import Rotation
 
 from gpu_pz import Field, Spec, Team
-from gpu_pz.rigid_bodies import Bodies
+from gpu_pz.rigid_bodies import Bodies, Shape
 from tests.helpers import make
 
-BOX, WEDGE, FLOOR = 1, 2, 3
+_, BOX, WEDGE, FLOOR = Shape
 MOVING, STATIC, JOINTS, RAYS = 9, 7, 2, 13
 G = 9.8
 
@@ -29,8 +29,10 @@ def spec():
             **bodies.state,
             "given": Field((MOVING + STATIC, 22), in_place=True),
             **dict.fromkeys(("force", "torque"), Field((MOVING, 3))),
-            "wanted_joints": Field((JOINTS, 2), np.int32, 0, MOVING + STATIC - 1),
+            "wanted_joints": Field((JOINTS, 2), np.int32),
             "wanted_locks": Field((MOVING,), bool),
+            "touching": Field((MOVING + STATIC,), bool),
+            "extra_lock": Field((), np.int32),
             "eye": Field((3,)),
             "rays": Field((RAYS, 3)),
         },

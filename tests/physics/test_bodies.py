@@ -4,10 +4,11 @@ import dataclasses
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 import gpu_pz
 from gpu_pz.rigid_bodies import Bodies
-from tests.physics.sandpit import FLOOR, JOINTS, MOVING, Body, G, Sandpit, about, floor, spec
+from tests.physics.sandpit import FLOOR, JOINTS, MOVING, WEDGE, Body, G, Sandpit, about, floor, spec
 
 WEIGHTLESS = {"gravity": [0, 0, 0]}
 
@@ -36,6 +37,38 @@ def test_a_load_acts_on_the_mass_and_the_scaled_inertia(device):
     pit.run(1)
     assert pit["body_velocity"][0, 0] == pytest.approx([2, 0, 0], abs=1e-4)
     assert pit["body_spin"][0, 0] == pytest.approx([0, 0.5, 0], abs=1e-4)
+
+
+def test_the_inertia_follows_a_mass_that_is_written(device):
+    pit = Sandpit(([Body()], []), device=device, **WEIGHTLESS)
+    pit.set(body_mass=np.full((1, MOVING), 100), torque=on_body(0, [0, 0, 1]))
+    assert pit.run(1)["body_spin"][0, 0, 2] == pytest.approx(0.015, rel=1e-3)
+
+
+def test_sleep_does_not_cancel_a_gentle_push_or_a_gentle_fall(device):
+    pit = Sandpit(
+        ([Body((0, 0, 1), mass=100, friction=0), Body((0, 9, 9))], [floor()]),
+        device=device,
+        gravity=[0, 0, -0.09],
+    )
+    pit.set(force=on_body(0, [9, 0, 0]))
+    assert pit.run(10).position[0, :2] == pytest.approx(
+        np.array([[4.5, 0, 1], [0, 9, 4.5]]), abs=0.01
+    )
+
+
+def test_an_upright_wedge_rests_on_its_lowest_corner(device):
+    turns = Rotation.random(64, rng=np.random.default_rng(0))
+    wedges = [Body((0, 0, 3), (2, 3, 2), WEDGE, turn, upright=True) for turn in turns]
+    pit = Sandpit(*[([wedge], [floor()]) for wedge in wedges], device=device).run(2)
+    assert pit.corners()[:, 0, :, 2].min(1) == pytest.approx(0, abs=0.005)
+
+
+def test_bodies_know_what_they_touch_even_asleep(device):
+    others = [Body((0, 0, 3)), Body((2.1, 0, 1)), Body((-2.2, 2.2, 1), turn=about("z", 45))]
+    pit = Sandpit(([Body((0, 0, 1)), *others], [floor(), Body((0, -2, 1))]), device=device).run(1)
+    assert is_asleep(pit)[0]
+    assert np.flatnonzero(pit["touching"][0]).tolist() == [0, 1, MOVING, MOVING + 1]
 
 
 def test_damping_takes_speed_away_at_its_rate(device):
@@ -110,6 +143,23 @@ def test_a_body_hangs_from_a_static_one_until_it_is_released(ends, device):
     assert pit.run(1).position[0, 0, 2] == pytest.approx(-G / 2, rel=0.02)
 
 
+def test_a_joint_that_is_used_again_drops_what_hung_from_it(device):
+    pit = Sandpit(([Body((4, 0, 0)), Body((-4, 0, 0))], [Body()]), device=device)
+    pit.set(wanted_joints=joints((MOVING, 0)), wanted_locks=locks(1))
+    pit.run(1).set(wanted_joints=joints((MOVING, 1)))
+    assert pit.run(1).position[0, 0, 2] == pytest.approx(-G / 2, rel=0.02)
+
+
+@pytest.mark.parametrize(("side", "mass"), [(1, 2), (1, 3), (2, 10)])
+def test_two_joints_in_a_row_hold_a_weight_out(side, mass, device):
+    arm = [Body((3, 0, 0), [side] * 3), Body((6, 0, 0), [side] * 3, mass=mass)]
+    pit = Sandpit((arm, [Body()]), device=device)
+    pit.set(wanted_joints=joints((MOVING, 0), (0, 1)))
+    for _ in range(100):
+        pit.step()
+        assert pit.position[0, 1] == pytest.approx([6, 0, 0], abs=0.1)
+
+
 def test_a_fast_body_does_not_pass_through_a_thin_wall(device):
     shots = [Body(size=(0.3, 0.3, 0.3), turn=about("z", 30), velocity=(v, 0, 0)) for v in (30, 300)]
     wall = Body((7.3, 0, 0), (0.1, 900, 900))
@@ -132,7 +182,39 @@ def test_bodies_that_start_inside_each_other_part_and_gain_no_speed(device):
 @pytest.mark.parametrize("wrong", [{"mass": 0}, {"size": (1, 0, 1)}, {"shape": FLOOR}])
 def test_a_body_that_cannot_move_is_refused_a_moving_slot(wrong):
     with pytest.raises(AssertionError, match="with a size and a mass"):
-        Sandpit(([Body(**wrong)], []))
+        Sandpit(([Body(**wrong)], [])).step()
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"friction": -0.5},
+        {"restitution": 3},
+        {"shape": 7},
+        {"size": (1, -1, 1)},
+        {"position": (1e30, 0, 0)},
+    ],
+)
+def test_even_a_static_body_must_make_sense(wrong):
+    with pytest.raises(AssertionError, match="Finite, not negative"):
+        Sandpit(([], [Body(**wrong)]))
+
+
+@pytest.mark.parametrize(
+    ("fields", "complaint"),
+    [
+        ({"extra_lock": [MOVING]}, "body < MOVING_BODIES"),
+        ({"extra_lock": [-1]}, "body >= 0"),
+        ({"wanted_joints": joints((0, -1))}, "is_body.second"),
+        ({"body_mass": np.zeros((1, MOVING))}, "with a size and a mass"),
+        ({"force": on_body(0, 3e38)}, "Its load and its speed"),
+    ],
+)
+def test_a_wrong_body_or_load_is_reported_before_it_does_harm(fields, complaint):
+    pit = Sandpit(([Body()], []))
+    pit.set(**fields)
+    with pytest.raises(AssertionError, match=complaint):
+        pit.step()
 
 
 def test_too_many_contacts_are_reported():

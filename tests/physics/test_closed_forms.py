@@ -169,7 +169,7 @@ def test_rays_hit_what_mujocos_do(device):
         for ray, (body, distance) in zip(np.float64(fan), hits, strict=False):
             geom, unit = np.zeros(1, np.int32), ray / np.linalg.norm(ray)
             far = mujoco.mj_ray(model, data, np.float64(eye), unit, None, 1, -1, geom)
-            assert (body, distance) == pytest.approx((geom[0], max(far, 0)), abs=1e-4)
+            assert (body, distance) == pytest.approx((geom[0], far if far >= 0 else 100), abs=1e-4)
             kinds.append([*scene[0], *scene[1]][geom[0]].shape if far >= 0 else None)
     assert all(kinds.count(kind) > 10 for kind in (BOX, WEDGE, FLOOR, None))
     np.testing.assert_array_equal(found[:, RAYS], found[:, 0])
@@ -181,4 +181,4 @@ def test_a_ray_ignores_the_body_that_it_starts_in_and_stops_at_its_reach(device)
     rays = np.zeros((1, RAYS, 3), np.float32)
     rays[0, :2, 0] = 7, -1
     pit.set(rays=rays)
-    assert pit.step().obs[0, 0, :3].tolist() == [[1, 4], [-1, 0], [-1, 0]]
+    assert pit.step().obs[0, 0, :3].tolist() == [[1, 4], [-1, 10.5], [-1, 10.5]]

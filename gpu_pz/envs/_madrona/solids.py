@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 from gpu_pz import Values
 from gpu_pz.drawing import Color, Palette, Point, mix
 from gpu_pz.envs._madrona.view import Camera, Points, Vector, View, clipped
+from gpu_pz.rigid_bodies import Shape
 
-BOX, WEDGE = 1, 2
+BOX, WEDGE = int(Shape.BOX), int(Shape.WEDGE)
 FLOOR_COLOR = (236, 233, 225)
 # What lies flat on the floor is stacked at these heights.
 _SHADOWS, _GRID, MARKS = 0.02, 0.03, 0.05

@@ -33,9 +33,9 @@ using u64 = unsigned long long;
 
 // NVRTC would make a call of a very long function, which puts what it is passed in local memory.
 #ifdef __CUDACC_RTC__
-#define GPZ_NEVER_CALLED __forceinline__
+#define GPZ_ALWAYS_INLINE __forceinline__
 #else
-#define GPZ_NEVER_CALLED inline
+#define GPZ_ALWAYS_INLINE inline
 #endif
 
 template <class To, class From>

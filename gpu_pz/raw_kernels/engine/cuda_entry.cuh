@@ -16,7 +16,7 @@ Tile& tile_of_block(const Args& args) {
 // Only blocks with a workspace are fewer than the tiles. The others get no loop, which would keep
 // values in registers for a second pass that never comes.
 template <void JOB(const Group&)>
-GPZ_NEVER_CALLED void for_each_tile(const Args& args) {
+GPZ_ALWAYS_INLINE void for_each_tile(const Args& args) {
   messages::begin_listening(args);
   Tile& tile = tile_of_block(args);
   for (i64 first = i64(blockIdx.x) * LANES; first < args.num_envs;

@@ -59,7 +59,9 @@ inline void enter(const Group& g, int lane, bool repeats) {
 struct OnItsOwn {
   const u32 before = own_word();
 
-  OnItsOwn() { set_repeating(false); }
+  explicit OnItsOwn(bool really = true) {
+    if (really) set_repeating(false);
+  }
   ~OnItsOwn() { own_word() = before; }
 };
 

@@ -59,7 +59,7 @@ void spread_over_crew(int count, F f, bool in_crew = true) {
   if constexpr (SIZE == 1) {
     for (int i = 0; i < count; ++i) f(i);
   } else {
-    [[maybe_unused]] const messages::OnItsOwn on_its_own{};
+    [[maybe_unused]] const messages::OnItsOwn on_its_own{in_crew};
     const int first = in_crew ? place_in_crew<SIZE>() : 0, stride = in_crew ? SIZE : 1;
     NOT_UNROLLED for (int i = first; i < count; i += stride) f(i);
   }

@@ -182,7 +182,7 @@ inline void observe_and_restart(const Group& g, i64 row) {
 }
 
 // Takes `num_steps` steps with the state on chip, or resets if that is zero.
-GPZ_NEVER_CALLED void advance(const Group& g) {
+GPZ_ALWAYS_INLINE void advance(const Group& g) {
   const Args& args = g.args;
   load_tile(g);
   spread_by_element<1>([&](int, int lane) { g.tile.present[lane] = lane < g.count; });

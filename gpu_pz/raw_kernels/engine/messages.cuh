@@ -54,7 +54,9 @@ inline void enter(const Group&, int /*lane*/, bool /*repeats*/) {}
 inline void set_final_pass(bool) {}
 inline void set_repeating(bool) {}
 inline void leave_if_stopped() {}
-struct OnItsOwn {};
+struct OnItsOwn {
+  explicit OnItsOwn(bool = true) {}
+};
 template <class F>
 void run_listening(const Args&, F f) {
   f();

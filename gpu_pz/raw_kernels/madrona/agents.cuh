@@ -13,7 +13,8 @@ constexpr float LIDAR_RANGE = 200.0f;
 Quat with_yaw(float yaw) { return axis_angle({0, 0, 1}, yaw); }
 
 Body agent_at(float x, float y, float yaw, float friction) {
-  Body agent{BOX, {AGENT_SIDE, AGENT_SIDE, AGENT_SIDE}, {x, y, AGENT_SIDE / 2}, with_yaw(yaw)};
+  Body agent{
+      Shape::BOX, {AGENT_SIDE, AGENT_SIDE, AGENT_SIDE}, {x, y, AGENT_SIDE / 2}, with_yaw(yaw)};
   agent.friction = friction;
   agent.restitution = RESTITUTION;
   agent.upright = true;

@@ -12,7 +12,7 @@ constexpr float FURTHEST_PAID = 2 * LENGTH, PAY = 0.05f, IDLE_COST = 0.005f;
 constexpr float TOGETHER_WITHIN = 2.0f, TOGETHER_BONUS = 1.25f;
 
 Kind kind_of(int body) {
-  if (body == NO_BODY || body == THE_FLOOR) return NOTHING;
+  if (body == NO_BODY || body == FLOOR) return NOTHING;
   return body < FIRST_CUBE ? AGENT : body < FIRST_DOOR ? CUBE : body < FIRST_WALL ? DOOR : WALL;
 }
 

@@ -16,15 +16,15 @@ constexpr float FLOOR_FRICTION = 1.0f, CUBE_DAMPING = 4.9f;
 
 // The bodies, after the agents.
 constexpr int FIRST_CUBE = NUM_AGENTS, FIRST_DOOR = MOVING_BODIES, FIRST_WALL = FIRST_DOOR + ROOMS;
-constexpr int FIRST_BORDER = FIRST_WALL + 2 * ROOMS, THE_FLOOR = FIRST_BORDER + 3;
-static_assert(THE_FLOOR + 1 == NUM_BODIES);
+constexpr int FIRST_BORDER = FIRST_WALL + 2 * ROOMS, FLOOR = FIRST_BORDER + 3;
+static_assert(FLOOR + 1 == NUM_BODIES);
 
 // Room 0 has no cube, room 1 three and room 2 two.
 int first_cube_of(int room) { return FIRST_CUBE + (room == 2 ? 3 : 0); }
 int cubes_in(int room) { return room == 0 ? 0 : 4 - room; }
 
 Body wall(float x, float y, float width, float depth, float height) {
-  Body body{BOX, {width, depth, height}, {x, y, height / 2}};
+  Body body{Shape::BOX, {width, depth, height}, {x, y, height / 2}};
   body.friction = WALL_FRICTION;
   body.restitution = RESTITUTION;
   return body;
@@ -32,7 +32,7 @@ Body wall(float x, float y, float width, float depth, float height) {
 
 // The original gives it the inertia of a cube of side 2.
 Body cube_at(float x, float y) {
-  Body cube{BOX, {CUBE_SIDE, CUBE_SIDE, CUBE_SIDE}, {x, y, CUBE_SIDE / 2}};
+  Body cube{Shape::BOX, {CUBE_SIDE, CUBE_SIDE, CUBE_SIDE}, {x, y, CUBE_SIDE / 2}};
   cube.mass = CUBE_MASS;
   cube.inertia_scale = 4.0f / (CUBE_SIDE * CUBE_SIDE);
   cube.friction = CUBE_FRICTION;
@@ -47,10 +47,10 @@ void build_border(World& w) {
            wall(0, -THICKNESS / 2, WIDTH + 2 * THICKNESS, THICKNESS, BORDER_HEIGHT));
   set_body(w, FIRST_BORDER + 1, wall(-side, LENGTH / 2, THICKNESS, LENGTH, BORDER_HEIGHT));
   set_body(w, FIRST_BORDER + 2, wall(side, LENGTH / 2, THICKNESS, LENGTH, BORDER_HEIGHT));
-  Body floor{FLOOR, {}};
+  Body floor{Shape::FLOOR, {}};
   floor.friction = FLOOR_FRICTION;
   floor.restitution = RESTITUTION;
-  set_body(w, THE_FLOOR, floor);
+  set_body(w, FLOOR, floor);
 }
 
 void build_end_wall(World& w, int room) {

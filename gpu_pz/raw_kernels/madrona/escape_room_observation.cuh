@@ -10,7 +10,7 @@ void prepare(World& w) {
       w, LIDAR_RANGE, [&](int agent) { return eye_of(w, agent); },
       [&](int agent, int ray) { return lidar_direction(w, agent, ray); },
       [&](int agent, int ray, Hit hit) {
-        w.lidar_distance[agent][ray] = hit.distance;
+        w.lidar_distance[agent][ray] = hit.body == NO_BODY ? 0.0f : hit.distance;
         w.lidar_kind[agent][ray] = kind_of(hit.body);
       });
 }

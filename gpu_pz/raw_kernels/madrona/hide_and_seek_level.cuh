@@ -13,7 +13,7 @@ constexpr float WALL_FRICTION = 0.5f, FLOOR_FRICTION = 0.5f;
 
 // The bodies, after the agents.
 constexpr int FIRST_BOX = NUM_AGENTS, FIRST_RAMP = FIRST_BOX + BOXES;
-constexpr int FIRST_WALL = MOVING_BODIES, THE_FLOOR = NUM_BODIES - 1;
+constexpr int FIRST_WALL = MOVING_BODIES, FLOOR = NUM_BODIES - 1;
 static_assert(FIRST_RAMP + RAMPS == MOVING_BODIES);
 
 bool is_hider(int agent) { return agent < NUM_HIDERS; }
@@ -36,7 +36,7 @@ Body wall_along(Segment s) {
   const auto scaled = [](float unit) { return (2.0f * unit - 1.0f) * ARENA; };
   const float along = scaled((s.low + s.high) / 2), across = scaled(s.across);
   const float length = s.length() * 2.0f * ARENA;
-  return solid(BOX,
+  return solid(Shape::BOX,
                {s.axis ? WALL_THICKNESS : length, s.axis ? length : WALL_THICKNESS, WALL_HEIGHT},
                {s.axis ? across : along, s.axis ? along : across, WALL_HEIGHT / 2}, WALL_FRICTION);
 }
@@ -44,9 +44,10 @@ Body wall_along(Segment s) {
 // Long boxes come before cubes.
 Body unplaced(int body, int long_boxes) {
   if (body < FIRST_BOX) return agent_at(0, 0, 0, AGENT_FRICTION);
-  if (body >= FIRST_RAMP) return solid(WEDGE, {2, 3, 2}, {0, 0, 1 - RAMP_ORIGIN}, RAMP_FRICTION);
+  if (body >= FIRST_RAMP)
+    return solid(Shape::WEDGE, {2, 3, 2}, {0, 0, 1 - RAMP_ORIGIN}, RAMP_FRICTION);
   const bool is_long = body - FIRST_BOX < long_boxes;
-  return solid(BOX, is_long ? Vec3{8, 1.5f, 2} : Vec3{2, 2, 2}, {0, 0, 1}, BOX_FRICTION);
+  return solid(Shape::BOX, is_long ? Vec3{8, 1.5f, 2} : Vec3{2, 2, 2}, {0, 0, 1}, BOX_FRICTION);
 }
 
 // Each wall, box and ramp so far, seen from above. All stand on the floor.
@@ -75,7 +76,7 @@ void place(World& w, int slot, Body body) {
 }
 
 void build_level(World& w) {
-  set_body(w, THE_FLOOR, solid(FLOOR, {}, {}, FLOOR_FRICTION));
+  set_body(w, FLOOR, solid(Shape::FLOOR, {}, {}, FLOOR_FRICTION));
   draw_segments(w);
   w.num_taken = 0;
   NOT_UNROLLED for (int i = 0; i < w.num_segments; ++i) {

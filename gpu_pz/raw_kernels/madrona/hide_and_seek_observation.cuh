@@ -9,7 +9,7 @@ static_assert(LIDAR_AT + LIDAR_RAYS == OBS_SIZE);
 int body_of_target(const World& w, int agent, int target) {
   if (target < OTHERS) return target < NUM_AGENTS - 1 ? target + (target >= agent) : NO_BODY;
   const int body = FIRST_BOX + target - OTHERS;
-  return w.body_shape[body] == NO_SHAPE ? NO_BODY : body;
+  return shape_of(w, body) == Shape::NONE ? NO_BODY : body;
 }
 
 // The lidar's rays come first, and then a line of sight for each target.

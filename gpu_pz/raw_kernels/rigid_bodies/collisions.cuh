@@ -27,7 +27,7 @@ inline void touch_floor(Link& link, const Hull& hull, bool upright, float height
   link.contact.normal = {0, 0, 1};
   const Face face = hull.face_towards({0, 0, -1});
   if (upright) {  // It cannot tip, so one point holds it as four would.
-    const float gap = face.centre.z - abs(face.u.z) - abs(face.v.z) - height;
+    const float gap = hull.centre.z - hull.reach({0, 0, -1}) - height;
     const Vec3 at{face.centre.x, face.centre.y, height};
     if (gap < margin) add_point(link, at, gap, length(face.u + face.v));
     return;
@@ -188,7 +188,7 @@ inline void touch_faces(Link& link, const Hull& lower, const Hull& upper, Vec3 n
 // Finds the points at which a link's bodies are less than `margin` apart.
 GPZ_PHYSICS_STAGE void collide(const World& w, Link& link, float margin) {
   const int a = link.a, b = link.b;
-  if (w.body_shape[b] == FLOOR) {
+  if (shape_in(w, b) == Shape::FLOOR) {
     return touch_floor(link, hull_of(w, a), w.body_upright[a], w.body_position[b][2], margin);
   }
   const Vec3 centres = vec3(w.body_position[a]) - vec3(w.body_position[b]);
@@ -204,3 +204,14 @@ GPZ_PHYSICS_STAGE void collide(const World& w, Link& link, float margin) {
 }
 
 }  // namespace physics
+
+// Whether two bodies overlap, or have a gap of less than `within`. Two floors never do.
+inline bool are_touching(const World& w, int first, int second, float within = 0.02f) {
+  using namespace physics;
+  const int a = shape_of(w, first) == Shape::FLOOR ? second : first, b = first + second - a;
+  const Shape shape_a = shape_of(w, a), shape_b = shape_of(w, b);
+  if (shape_a == Shape::NONE || shape_a == Shape::FLOOR || shape_b == Shape::NONE) return false;
+  if (shape_b == Shape::FLOOR) return bounds_in(w, a).low.z - w.body_position[b][2] < within;
+  const Vec3 centres = vec3(w.body_position[a]) - vec3(w.body_position[b]);
+  return widest_gap(hull_of(w, a), hull_of(w, b), centres, within).gap < within;
+}

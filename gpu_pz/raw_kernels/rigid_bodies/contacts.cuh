@@ -1,7 +1,7 @@
 // What a contact does: its points push, and it resists sliding and twisting by Coulomb's law.
 //
-// A point that has not yet touched lets its gap close and no more, so fast bodies do not pass
-// through thin ones.
+// A point that has not yet touched lets its gap close and no more, so a body in flight does not
+// pass through a thin one.
 
 #pragma once
 

@@ -82,21 +82,21 @@ struct Hull {
   }
 };
 
-inline Hull hull_of(int shape, Vec3 size, Vec3 position, Quat orientation) {
-  Hull hull{position, axes_of(orientation), size * 0.5f, shape == WEDGE};
+inline Hull hull_of(Shape shape, Vec3 size, Vec3 position, Quat orientation) {
+  Hull hull{position, axes_of(orientation), size * 0.5f, shape == Shape::WEDGE};
   if (hull.is_wedge) hull.centre += (hull.axes.z * size.z - hull.axes.y * size.y) * (1.0f / 6);
   return hull;
 }
 
 inline Hull hull_of(const World& w, int body) {
-  return hull_of(w.body_shape[body], vec3(w.body_size[body]), vec3(w.body_position[body]),
+  return hull_of(shape_in(w, body), vec3(w.body_size[body]), vec3(w.body_position[body]),
                  quat(w.body_orientation[body]));
 }
 
-inline Bounds bounds_of(int shape, const Hull& hull) {
+inline Bounds bounds_of(Shape shape, const Hull& hull) {
   constexpr float FAR = LARGEST_FLOAT;
-  if (shape == NO_SHAPE) return {{FAR, FAR, FAR}, {-FAR, -FAR, -FAR}};
-  if (shape == FLOOR) return {{-FAR, -FAR, -FAR}, {FAR, FAR, hull.centre.z}};
+  if (shape == Shape::NONE) return {{FAR, FAR, FAR}, {-FAR, -FAR, -FAR}};
+  if (shape == Shape::FLOOR) return {{-FAR, -FAR, -FAR}, {FAR, FAR, hull.centre.z}};
   const Axes& a = hull.axes;
   const Vec3 x = hull.scaled({a.x.x, a.y.x, a.z.x}), y = hull.scaled({a.x.y, a.y.y, a.z.y}),
              z = hull.scaled({a.x.z, a.y.z, a.z.z});
@@ -107,13 +107,18 @@ inline Bounds bounds_of(int shape, const Hull& hull) {
           hull.centre + Vec3{reach(x), reach(y), reach(z)}};
 }
 
+inline Bounds bounds_in(const World& w, int body) {
+  return bounds_of(shape_in(w, body), hull_of(w, body));
+}
+
 }  // namespace physics
 
 inline Bounds bounds_of(const Body& body) {
-  return physics::bounds_of(
-      body.shape, physics::hull_of(body.shape, body.size, body.position, body.orientation));
+  return physics::bounds_of(body.shape, physics::hull_of(body.shape, body.size, body.position,
+                                                         normalised(body.orientation)));
 }
 
 inline Bounds bounds_of(const World& w, int body) {
-  return physics::bounds_of(w.body_shape[body], physics::hull_of(w, body));
+  assert(physics::is_body(body));  // From 0 to NUM_BODIES - 1.
+  return physics::bounds_in(w, body);
 }

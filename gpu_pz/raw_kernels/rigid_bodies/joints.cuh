@@ -6,15 +6,8 @@
 
 // A joint whose two bodies are one is free, as each is when an episode starts.
 inline bool is_joined(const World& w, int joint) {
+  assert(joint >= 0 && joint < JOINTS);
   return w.joint_bodies[joint][0] != w.joint_bodies[joint][1];
-}
-
-inline void join(World& w, int joint, int first, int second) {
-  const Quat back = conjugate(quat(w.body_orientation[first]));
-  const Vec3 offset = vec3(w.body_position[second]) - vec3(w.body_position[first]);
-  w.joint_bodies[joint] = {u8(first), u8(second)};
-  assign(w.joint_offset[joint], rotate(back, offset));
-  assign(w.joint_turn[joint], back * quat(w.body_orientation[second]));
 }
 
 // One of the bodies may have hung from the other, so both wake.
@@ -24,6 +17,16 @@ inline void release(World& w, int joint) {
     if (body < MOVING_BODIES) w.body_still_for[body] = 0.0f;
   }
   w.joint_bodies[joint].fill(0);
+}
+
+inline void join(World& w, int joint, int first, int second) {
+  assert(physics::is_body(first) && physics::is_body(second) && first != second);
+  release(w, joint);
+  const Quat back = conjugate(quat(w.body_orientation[first]));
+  const Vec3 offset = vec3(w.body_position[second]) - vec3(w.body_position[first]);
+  w.joint_bodies[joint] = {u8(first), u8(second)};
+  assign(w.joint_offset[joint], rotate(back, offset));
+  assign(w.joint_turn[joint], back * quat(w.body_orientation[second]));
 }
 
 namespace physics {
@@ -59,7 +62,7 @@ GPZ_PHYSICS_STAGE void prepare_joint(const World& w, Link& link, float time) {
   // B goes along a chord of its circle. From a tangent, the nudge back would cost angular momentum.
   const Vec3 spin = vec3(w.body_spin[link.a]);
   weld.velocity = cross(spin, cross(spin, arm)) * (0.5f * time);
-  weld.spin = {};
+  weld.spin = weld.impulse = weld.turn_impulse = {};
 }
 
 inline Vec3 at_most(Vec3 v, float most) {
@@ -86,7 +89,7 @@ inline bool aim_nudge(const World& w, Link& link, float time) {
 }
 
 // Gives the largest impulse.
-inline float solve_joint(Pair& pair, const Weld& weld) {
+inline float solve_joint(Pair& pair, Weld& weld) {
   const auto match_spins = [&] {
     const Vec3 impulse = weld.turn_mass * (pair.b.spin - pair.a.spin - weld.spin);
     pair.turn(impulse);
@@ -95,7 +98,8 @@ inline float solve_joint(Pair& pair, const Weld& weld) {
   const Vec3 turn = match_spins(), anchor = pair.a.position + weld.arm;
   const Vec3 impulse = weld.slide_mass * -(pair.velocity_at(anchor) + weld.velocity);
   pair.push(anchor, impulse);
-  match_spins();
+  weld.impulse += impulse;
+  weld.turn_impulse += turn + match_spins();
   return max(largest_part(impulse), largest_part(turn));
 }
 

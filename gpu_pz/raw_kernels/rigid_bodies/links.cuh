@@ -36,6 +36,8 @@ struct Weld {
   Symmetric turn_mass, slide_mass;
   // The motion that b must have over a's.
   Vec3 velocity, spin;
+  // On a, so far.
+  Vec3 impulse, turn_impulse;
 };
 
 struct Link {

@@ -60,7 +60,7 @@ inline void set_motion(World& w, int body, Motion motion, Vec3 velocity, Vec3 sp
 
 // At least as fast as any point of the body.
 inline float top_speed(const World& w, int body, Vec3 velocity, Vec3 spin) {
-  const float share = w.body_shape[body] == WEDGE ? 4.0f / 9 : 0.25f;
+  const float share = shape_in(w, body) == Shape::WEDGE ? 4.0f / 9 : 0.25f;
   const float radius_squared = length_squared(vec3(w.body_size[body])) * share;
   return length(velocity) + sqrt(length_squared(spin) * radius_squared);
 }
@@ -110,6 +110,11 @@ inline bool can_wobble(const World& w, int body, Vec3 spin) {
   return !w.body_upright[body] && !is_even && length_squared(spin) > 1e-4f;
 }
 
+inline bool is_loaded(const World& w, int body) {
+  const auto load = w.physics_load[body];
+  return length_squared(vec3(load[0])) + length_squared(vec3(load[1])) > 0.0f;
+}
+
 // Ends a body's substep.
 GPZ_PHYSICS_STAGE void move(World& w, int body, float time) {
   const Mover moving = mover_of(w, body, TRUE_MOTION), nudge = mover_of(w, body, NUDGE);
@@ -133,7 +138,10 @@ GPZ_PHYSICS_STAGE void move(World& w, int body, float time) {
   assign(w.body_velocity[body], moving.velocity);
   assign(w.body_spin[body], spin);
 
-  const bool is_still = top_speed(w, body, travel, spin + nudge.spin) < STILL_SPEED;
+  // A slow body that is loaded, or that nothing holds, may only be getting under way.
+  const bool is_held = w.physics_is_linked[body] && !is_loaded(w, body);
+  const bool is_still =
+      top_speed(w, body, travel, spin + nudge.spin) <= (is_held ? STILL_SPEED : 0.0f);
   w.body_still_for[body] = is_still ? w.body_still_for[body] + time : 0.0f;
   if (w.body_still_for[body] >= TIME_TO_SLEEP) stop(w, body);
 }

@@ -32,17 +32,17 @@ inline Bounds kept_bounds(const World& w, int body) {
 // For bodies that are not awake, whose bounds then last the step.
 inline void measure_at_rest(World& w, int body) {
   if (body < MOVING_BODIES) w.physics_travel[body] = 0.0f;
-  if (body < NUM_BODIES && w.body_shape[body] != NO_SHAPE) {
-    if (!is_awake(w, body)) set_bounds(w, body, rules::bounds_of(w, body), SKIN);
+  if (body < NUM_BODIES && shape_in(w, body) != Shape::NONE) {
+    if (!is_awake(w, body)) set_bounds(w, body, bounds_in(w, body), SKIN);
   } else {
-    set_bounds(w, body, bounds_of(NO_SHAPE, {}), 0.0f);
+    set_bounds(w, body, bounds_of(Shape::NONE, {}), 0.0f);
   }
 }
 
 GPZ_PHYSICS_STAGE void set_off(World& w, int body, float time, Vec3 gravity) {
   const float travel = accelerate(w, body, time, gravity);
   w.physics_travel[body] = travel;
-  set_bounds(w, body, rules::bounds_of(w, body), travel + SKIN);
+  set_bounds(w, body, bounds_in(w, body), travel + SKIN);
 }
 
 inline u32 neighbours_in_word(const World& w, int body, int word) {
@@ -81,7 +81,7 @@ GPZ_PHYSICS_STAGE void list_links(World& w, int round) {
   };
   NOT_UNROLLED for (int end = 0; end < 2 * JOINTS; ++end) {
     const int a = w.joint_bodies[end / 2][end % 2], b = w.joint_bodies[end / 2][1 - end % 2];
-    if (is_new(a) && lists(w, a, b) && w.body_shape[b] != NO_SHAPE) add_link(w, a, b, end / 2);
+    if (is_new(a) && lists(w, a, b) && shape_in(w, b) != Shape::NONE) add_link(w, a, b, end / 2);
   }
   NOT_UNROLLED for (int body = 0; body < MOVING_BODIES; ++body) {
     if (!is_new(body)) continue;

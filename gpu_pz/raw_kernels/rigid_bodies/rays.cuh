@@ -6,7 +6,7 @@
 
 constexpr int NO_BODY = -1;
 
-// A miss is NO_BODY, at a distance of 0.
+// A miss is NO_BODY, at the ray's reach.
 struct Hit {
   int body;
   float distance;
@@ -118,10 +118,10 @@ GPZ_PHYSICS_STAGE void trace(const World& w, Bundle<SIZE>& given, Vec3 from, flo
     rays.body[ray] = NO_BODY;
   });
   NOT_UNROLLED for (int body = 0; body < NUM_BODIES; ++body) {
-    const int shape = w.body_shape[body];
-    if (shape == FLOOR) {
+    const Shape shape = shape_in(w, body);
+    if (shape == Shape::FLOOR) {
       rays.meet_floor(body, from.z - w.body_position[body][2]);
-    } else if (shape != NO_SHAPE && !is_out_of_reach(w, body, from, reach)) {
+    } else if (shape != Shape::NONE && !is_out_of_reach(w, body, from, reach)) {
       rays.meet_hull(body, hull_of(w, body), from);
     }
   }
@@ -140,7 +140,8 @@ void cast_bundle(const World& w, Vec3 from, float reach, int first, int end, Dir
   trace(w, rays, from, reach);
   rays.each_ray([&](int ray) {
     const int body = rays.body[ray];
-    if (first + ray < end) use(first + ray, Hit{body, body == NO_BODY ? 0.0f : rays.distance[ray]});
+    if (first + ray < end)
+      use(first + ray, Hit{body, body == NO_BODY ? reach : rays.distance[ray]});
   });
 }
 

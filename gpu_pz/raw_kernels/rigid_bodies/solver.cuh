@@ -43,7 +43,10 @@ GPZ_PHYSICS_STAGE void rank_links(World& w) {
     const Link& link = link_at(w, i);
     if (link.holds()) w.physics_order[end[link.rank]++] = u16(i);
   }
-  w.physics_stirred_at.fill(NOT_STIRRED);
+  NOT_UNROLLED for (int body = 0; body < MOVING_BODIES; ++body) {
+    w.physics_is_linked[body] = next_rank[body] > 0;
+    w.physics_stirred_at[body] = NOT_STIRRED;
+  }
   w.physics_counts[RANKS] = ranks;
   w.physics_counts[STIRS] = 0;
 }
@@ -81,9 +84,8 @@ inline bool is_stirred(const World& w, const Link& link, int since) {
 }
 
 GPZ_PHYSICS_STAGE void prepare_link(World& w, Link& link, float time) {
-  const bool is_contact = link.joint == NO_JOINT;
-  is_contact ? prepare_contact(w, link, time) : prepare_joint(w, link, time);
-  link.has_recalled = is_contact && recall(w, link);
+  link.joint == NO_JOINT ? prepare_contact(w, link, time) : prepare_joint(w, link, time);
+  link.has_recalled = recall(w, link);
   link.is_due = true;
 }
 
@@ -117,7 +119,8 @@ inline bool prepare_nudge(World& w, int ranks, float time) {
   return w.physics_counts[STIRS] > stirs;
 }
 
-// A tick is one rank of one pass. The nudge's start after a pause, so that no stir carries over.
+// A tick is one rank of one pass. A pass is skipped between the two motions, so that the first's
+// stirs are too old to count for the second.
 inline void solve(World& w, Motion motion, float time) {
   const int ranks = w.physics_counts[RANKS];
   bool unsettled =
