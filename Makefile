@@ -122,6 +122,7 @@ bench: .venv-peers/done
 	.venv-peers/bin/python benchmarks/compare.py
 	.venv-peers/bin/python benchmarks/costs.py
 	.venv-peers/bin/python benchmarks/atari.py
+	.venv-peers/bin/python benchmarks/madrona.py
 
 # The tests whose originals need JAX, and every Atari game. They use none of the ordinary suite's
 # fixtures.

@@ -33,6 +33,7 @@ options.flag(name, value)
 options.step_limit(name, value)
 options.one_of(what, value, known)
 options.unknown_name(what, name, known)
+rigid_bodies.Bodies(moving, static=1, joints=0, contacts=None)
 drawing.mix(first, second, share)
 drawing.faded(color, opacity)
 drawing.Canvas(size, window=None, background=...)
@@ -174,6 +175,8 @@ simple_v3(*, max_cycles=25, continuous_actions=False, dynamic_rescaling=True, be
 simple_world_comm_v3(*, num_good=2, num_adversaries=4, num_obstacles=1, num_food=2, num_forests=2,
     max_cycles=25, continuous_actions=False, dynamic_rescaling=True, benchmark_data=False,
     num_agent_neighbors=None, num_landmark_neighbors=None, radius=None, knn_mode='compact')
+escape_room_v0()
+hide_and_seek_v0(*, num_hiders=3, num_seekers=2, blank_unseen=True)
 smax_v0(*, map_name=None, heuristic_enemy=False, enemy_shoots=True, attack_mode='closest',
     num_allies=5, num_enemies=5, map_width=32, map_height=32, world_steps_per_env_step=8,
     time_per_step=0.0625, scenario=None, unit_type_names=('marine', 'marauder', 'stalker', 'zealot',
@@ -248,6 +251,10 @@ simple_tag_v4: position velocity adversary_accel good_accel adversary_max_speed 
 simple_v3: position velocity
 simple_world_comm_v3: position velocity speech adversary_accel good_accel adversary_max_speed
     good_max_speed
+escape_room_v0: body_shape body_size body_position body_orientation body_friction body_restitution
+    body_velocity body_spin body_mass body_inertia_scale body_damping body_upright body_locked
+    body_still_for joint_bodies button_position button_pressed door_open best_y
+hide_and_seek_v0: body_position joint_bodies locked_by agent_velocity sightings blank_unseen
 smax_v0: position health cooldown unit_type heading attack destination unit_type_velocities
     unit_type_attacks unit_type_attack_ranges unit_type_sight_ranges unit_type_radiuses
     unit_type_health unit_type_weapon_cooldowns map_width map_height time_per_step
@@ -295,7 +302,7 @@ simple_crypto_v3 simple_formation_v1 simple_formation_v2 simple_line_v1 simple_l
 simple_push_v2 simple_push_v3 simple_reference_v2 simple_reference_v3 simple_speaker_listener_v3
 simple_speaker_listener_v4 simple_spread_v2 simple_spread_v3 simple_spread_v4 simple_tag_v2
 simple_tag_v3 simple_tag_v4 simple_v2 simple_v3 simple_world_comm_v2 simple_world_comm_v3 smax_v0
-tag_continuous_v0 tag_gridworld_v0 collect_treasure_v1
+tag_continuous_v0 tag_gridworld_v0 collect_treasure_v1 escape_room_v0 hide_and_seek_v0
 basketball_pong_v3 boxing_v2 combat_plane_v2 combat_tank_v2 double_dunk_v3 entombed_competitive_v3
 entombed_cooperative_v3 flag_capture_v2 foozpong_v3 ice_hockey_v2 joust_v3 mario_bros_v3
 maze_craze_v3 othello_v3 pong_v3 quadrapong_v4 space_invaders_v2 space_war_v2 surround_v2 tennis_v3

@@ -302,7 +302,11 @@ def test_the_engine_supplies_only_the_names_that_rules_call_and_do_not_declare()
     assert [rules for rules in OWN if Messages.of(rules).asserts or Messages.of(rules).prints] == []
     assert [rules for rules in OURS if not Messages.of(rules).asserts] == []
     assert Messages.of('void f(bool loud) { loud && printf("x"); }').prints
-    assert {Program(gpu_pz.spec(env_id)).messages for env_id in BUILT_IN} == {Messages()}
+    found = {env_id: Program(gpu_pz.spec(env_id)).messages for env_id in BUILT_IN}
+    with_rigid_bodies = dict.fromkeys(
+        ("escape_room_v0", "hide_and_seek_v0"), Messages(asserts=True)
+    )
+    assert found == dict.fromkeys(BUILT_IN, Messages()) | with_rigid_bodies
 
 
 @pytest.mark.thorough

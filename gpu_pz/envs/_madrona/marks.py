@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_pz import Values
-from gpu_pz._codegen.schema import NO_TIME_LIMIT
 from gpu_pz.drawing import Canvas, Color, Palette, Point, mix
 from gpu_pz.envs._madrona.solids import MARKS, Solid, Stage, rectangle
 from gpu_pz.envs._madrona.view import Vector
 from gpu_pz.envs._seat import seat_in
+from gpu_pz.options import INT32_MAX
 
 WIDTH = 640
 _LINE, _MARGIN = 30, 14
@@ -96,7 +96,7 @@ def captioned(
     stage: Stage, values: Values, heading: tuple[str, Color], legend: tuple[tuple[str, Color], ...]
 ) -> NDArray[np.uint8]:
     steps, limit = int(values["steps"]), int(values["time_limit"])
-    clock = f"step {steps}" + ("" if limit == NO_TIME_LIMIT else f" of {limit}")
+    clock = f"step {steps}" + ("" if limit == INT32_MAX else f" of {limit}")
     corner = Canvas((WIDTH // 4, _LINE))
     corner.text((WIDTH // 4 - _MARGIN, _LINE * 0.6), clock, 15, Palette.SLATE, anchor="rm")
     top = np.hstack([_heading(*heading), corner.pixels()])
