@@ -78,7 +78,7 @@ void dim_remaining_rows(World& w, const Machine& m) {
 
 // Two screens take turns and are never cleared, so a frame that stops short leaves older rows
 // showing.
-ONE_COPY void run_frame(World& __restrict w, u32 input, bool painting) {
+CALLED void run_frame(World& w, u32 input, bool painting) {
   constexpr int FAR_TOO_MANY_LINES = 1 << 20;
   press(w, input);
   Machine m = load_machine(w);

@@ -10,15 +10,11 @@ constexpr int CLOCKS_A_LINE = CYCLES_A_LINE * CLOCKS_A_CYCLE;
 constexpr int HORIZONTAL_BLANK = CLOCKS_A_LINE - WIDTH;
 
 // The CPU has a copy of each instruction's code, and calls what is long or rare. On the GPU a call
-// would put the Machine in local memory, and a warp runs faster through code that its threads
-// share. Its one call is of a whole frame, since a copy each for steps and resets is slow to
-// compile.
+// would put the World in local memory, and a warp runs faster through code that its threads share.
 #ifdef __CUDACC__
 #define CALLED
-#define ONE_COPY __attribute__((noinline))
 #else
 #define CALLED __attribute__((noinline, flatten))
-#define ONE_COPY CALLED
 #endif
 
 #define RARELY(condition) __builtin_expect(bool(condition), false)
