@@ -84,6 +84,16 @@ def own_game(monkeypatch):
     return register
 
 
+@pytest.mark.thorough
+@pytest.mark.parametrize(("seat", "column"), [("first_0", 141), ("second_0", 17)])
+def test_keys_move_the_seats_own_paddle_in_pong(play, seat, column):
+    def top_of_paddle(key):
+        field = play(f"pong_v3 --seat {seat}", hold(key, 0.15) + wait(0.5)).frame[34:194]
+        return np.flatnonzero((field[:, column] != field[80, 0]).any(1))[0]
+
+    assert top_of_paddle("right") < top_of_paddle("space") < top_of_paddle("left")
+
+
 def test_a_soup_cooked_by_keyboard_is_scored(play, own_game):
     layout = '{"grid": ["XPXXX", "O1SXX", "XDX2X", "XXXXX"], "cook_time": 1}'
     own_game(gpu_pz.spec("overcooked_v0", layout=layout, horizon=14, reward_shaping=1))

@@ -104,6 +104,20 @@ def test_its_rules_pass_check_env():
     gpu_pz.testing.check_env(spec, steps=8, cuda=False, timeout=120)
 
 
+@pytest.mark.parametrize(
+    ("game", "options", "network"),
+    [
+        ("atari_v0", {"obs_type": "grayscale"}, "centred_conv"),
+        ("atari_v0", {"obs_type": "rgb"}, "centred_conv"),
+        ("atari_v0", {"obs_type": "ram"}, "mlp"),
+        ("atari_v0", {"grayscale": False}, "mlp"),
+        ("pong_v3", {"obs_type": "ram"}, "mlp"),
+    ],
+)
+def test_convolutions_are_recommended_where_they_fit(game, options, network):
+    assert gpu_pz.spec(game, **options).training["network"] == network
+
+
 @pytest.mark.thorough
 def test_it_trains_and_is_scored_by_unclipped_points():
     from gpu_pz.train import train
@@ -111,7 +125,7 @@ def test_it_trains_and_is_scored_by_unclipped_points():
     options = {"game": "space_invaders", "max_num_frames_per_episode": 600}
     brief = {"total_steps": 240, "num_envs": 4, "episodes": 2, "progress": False}
     (run,) = train("atari_v0", options=options, device="cpu", **brief).runs
-    assert (run.settings["algorithm"], run.settings["network"]) == ("vtrace", "conv")
+    assert (run.settings["algorithm"], run.settings["network"]) == ("vtrace", "centred_conv")
     assert run.evaluation.scores["player"].mean >= 5 * run.evaluation.returns["player"].mean > 0
 
 

@@ -69,6 +69,34 @@ def test_a_seed_of_0_gives_one_episode_though_the_original_takes_the_time():
     assert np.array_equal(first.batch.state["twister"], second.batch.state["twister"])
 
 
+def test_a_seed_does_not_outlast_its_reset():
+    env, starts = tennis_v3.parallel_env(), set()
+    env.reset(seed=5)
+    with pytest.raises(ValueError, match="negative"):
+        env.reset(seed=-1)
+    for seed in (6, 7):
+        env.batch.reset(seed=seed)
+        starts.add(env.batch.state["twister_seed"].item())
+    assert len(starts) == 2
+
+
+@pytest.mark.parametrize("options", [{}, {"full_action_space": True}])
+def test_the_attributes_are_the_originals(options):
+    ours, theirs = both("pong_v3", **options)
+    for env in ours, theirs:
+        env.reset(seed=1)
+        env.step(dict.fromkeys(env.agents, 0))
+    for name in (
+        *("obs_type", "full_action_space", "num_players", "mode"),
+        *("action_mapping", "rom_path", "frame", "max_cycles"),
+    ):
+        assert np.array_equal(getattr(ours, name), getattr(theirs.unwrapped, name)), name
+    with pytest.raises(AttributeError, match="obs_type="):
+        ours.obs_type = "ram"
+    with pytest.raises(AttributeError, match="snapshot"):
+        ours.clone_state()
+
+
 def test_pettingzoos_own_tests_pass():
     api_test(boxing_v2.env(max_cycles=10), num_cycles=30)
     parallel_api_test(pettingzoo.make("parallel", "gpu_pz/pong_v3", max_cycles=10), num_cycles=30)
@@ -137,6 +165,22 @@ def test_the_other_observations_are_the_same(obs_type):
 
 
 @pytest.mark.thorough
+def test_supersuits_usual_wrappers_give_the_originals_observations():
+    import supersuit
+
+    def played(env):
+        env = supersuit.frame_skip_v0(supersuit.max_observation_v0(env, 2), 4)
+        env = supersuit.resize_v1(supersuit.color_reduction_v0(env, mode="B"), 84, 84)
+        env = supersuit.agent_indicator_v0(supersuit.frame_stack_v1(env, 4), type_only=False)
+        env = supersuit.pettingzoo_env_to_vec_env_v1(env)
+        env = supersuit.concat_vec_envs_v1(env, 2, num_cpus=0, base_class="gymnasium")
+        env.reset(seed=3)
+        return [env.step(row)[0] for row in np.random.default_rng(0).integers(6, size=(30, 4))]
+
+    assert np.array_equal(*map(played, both("pong_v3")))
+
+
+@pytest.mark.thorough
 def test_a_stack_is_made_of_the_originals_frames():
     import cv2
 
@@ -183,5 +227,5 @@ def test_it_trains_on_stacks():
 
     brief = {"total_steps": 160, "num_envs": 4, "episodes": 2, "progress": False}
     (run,) = train("boxing_v2", options={"max_cycles": 20}, device="cpu", **brief).runs
-    assert run.settings["network"] == "conv"
+    assert run.settings["network"] == "centred_conv"
     assert run.evaluation.returns["first"].mean == -run.evaluation.returns["second"].mean

@@ -57,7 +57,8 @@ def test_every_game_of_pettingzoo_is_here():
 
 @pytest.mark.parametrize("game", MULTIPLAYER_IDS)
 def test_a_game_is_the_same(game):
-    assert_same_play(game, 700, max_cycles=550)
+    """With its folder named, so that no true ROM may fail its trial."""
+    assert_same_play(game, 700, max_cycles=550, auto_rom_install_path=ROMS)
 
 
 @pytest.mark.filterwarnings("ignore:combat_tank has interesting")

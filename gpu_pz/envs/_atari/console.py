@@ -3,7 +3,7 @@
 import functools
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,14 +21,15 @@ from gpu_pz.options import flag, one_of, whole_number
 
 _OBS_TYPES = ("stack", "rgb", "grayscale", "ram")
 _MOST_FRAMESKIP = 64
-TRAINING = {
+_TRAINING = {
     "algorithm": "vtrace",
-    "total_steps": 10_000_000,
-    "num_envs": 64,
-    "rollout_steps": 5,
+    "total_steps": 2_400_000,
+    "num_envs": 32,
+    "rollout_steps": 4,
     "minibatches": 4,
     "hidden": (512,),
     "learning_rate": 0.0005,
+    "gae_lambda": 0.9,
 }
 
 
@@ -48,6 +49,7 @@ class Console:
     exact_resets: bool | None
     difficulty: int = 0
     continuous: bool = False
+    training_options: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if one_of("obs_type", self.obs_type, _OBS_TYPES) != "stack":
@@ -69,7 +71,6 @@ class Console:
         state: Mapping[str, Field],
         params: Mapping[str, Any],
         tables: Mapping[str, Any],
-        training: Mapping[str, Any] = TRAINING,
         **others: Any,
     ) -> Spec:
         """The arguments are what the rules have beside the console."""
@@ -78,7 +79,7 @@ class Console:
         scheme = setup.cartridge.removesuffix("+RAM")
         machine = chips.state(setup.has_extra_ram) | screens.state(setup.height)
         machine["tally"] = Field((formulas.tally_size(self.players),), np.int32, persistent=True)
-        copied = (sum(field.size for field in machine.values() if not field.in_place),)
+        copied = (sum(part.size for part in machine.values() if not part.in_place),)
         frames = _frameskip_range(self.frameskip)
         return Spec(
             constants={
@@ -129,9 +130,15 @@ class Console:
             keys=None if self.continuous else controls.keys(self.actions),
             check_state=functools.partial(states.check, machine, scheme, key),
             cautions=functools.partial(try_rom, self.rom) if self.rom_is_own else None,
-            training=training,
+            training=self._training(),
             **others,
         )
+
+    def _training(self) -> dict[str, Any]:
+        """Convolutions take neither RAM nor a stack in colour, which has four axes."""
+        is_picture = len(self.observation_space().shape) in (2, 3)
+        network = "centred_conv" if is_picture else "mlp"
+        return {**_TRAINING, "network": network, "options": self.training_options}
 
     def _wiring(self) -> NDArray[np.int32]:
         setup = self.setup

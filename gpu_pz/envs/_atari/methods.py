@@ -4,7 +4,6 @@ from numbers import Integral
 from typing import Any
 
 from gpu_pz import Env
-from gpu_pz.wrappers._pettingzoo.one_env import OneEnv
 
 
 class SeedsTheConsole:
@@ -14,6 +13,13 @@ class SeedsTheConsole:
 
     def reset(self, seed: Any = None, *values: Any, **arguments: Any) -> Any:
         used = self.batch.spec.default_seed if seed is None and not self.batch.started else seed
-        if isinstance(self, OneEnv) and isinstance(used, Integral):
-            self.batch.params["console_seed"] = int(used) % 2**32
-        return super().reset(seed, *values, **arguments)  # type: ignore[misc]
+        reset, params = super().reset, self.batch.params  # type: ignore[misc]
+        is_one_env = self.batch.generator is not None
+        if not (is_one_env and isinstance(used, Integral)):
+            return reset(seed, *values, **arguments)
+        # If it stayed, `batch.reset` would give this start whatever its seed.
+        before, params["console_seed"] = params["console_seed"].item(), int(used) % 2**32
+        try:
+            return reset(seed, *values, **arguments)
+        finally:
+            params["console_seed"] = before

@@ -1,16 +1,18 @@
 """PettingZoo's Atari games, frame for frame as it plays them on multi-agent-ale-py."""
 
+import functools
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from gpu_pz import Field, Spec, Team
+from gpu_pz import Attribute, Env, Field, Spec, Team
 from gpu_pz._files import PathLike, user_path
 from gpu_pz.envs._atari import controls, multiplayer_scoring, roms, starts
-from gpu_pz.envs._atari.console import TRAINING, Console
-from gpu_pz.envs._atari.games import FOR_SEVERAL
+from gpu_pz.envs._atari.console import Console
+from gpu_pz.envs._atari.games import ACTIONS, FOR_SEVERAL
 from gpu_pz.envs._atari.stacking import Stack
+from gpu_pz.envs._attributes import absent, fixed, option, options, steps
 from gpu_pz.envs._rules import RULES
 from gpu_pz.options import flag, one_of, step_limit, whole_number
 
@@ -61,6 +63,7 @@ def spec(
         stack=Stack(setup.height, img_height, img_width, grayscale, stack_num, maxpool),
         frameskip=frameskip,
         exact_resets=exact_resets,
+        training_options={"obs_type": "stack", "frameskip": 4},
     )
     seen, action_space = console.observation_space((1,)), controls.action_space(actions, False)
     return console.spec(
@@ -83,8 +86,26 @@ def spec(
         agents_leave=True,
         default_seed=None if seed is None else whole_number("seed", seed, high=2**63 - 1),
         saved_options={"auto_rom_install_path": str(folder)} if folder else {},
-        training={**TRAINING, "options": {"obs_type": "stack", "frameskip": 4}},
+        attributes=functools.partial(_attributes, console, mode),
     )
+
+
+def _attributes(console: Console, mode: int, batch: Env) -> dict[str, Attribute]:
+    """Those of PettingZoo's ParallelAtariEnv."""
+    mapping = np.array([[ACTIONS.index(action) for action in console.actions]], np.int32)
+    return {
+        **options(batch, "obs_type full_action_space"),
+        "num_players": fixed(console.players, "The game and its options decide it."),
+        "mode": fixed(mode, "The game and its options decide it."),
+        "action_mapping": option(mapping, "full_action_space"),
+        "rom_path": option(str(console.rom.resolve()), "auto_rom_install_path"),
+        "frame": steps(batch),
+        **absent("ale", 'RAM is env.unwrapped.batch.state["ram"].'),
+        **absent(
+            "clone_state restore_state clone_full_state restore_full_state",
+            "Use snapshot() and restore() of env.unwrapped.batch.",
+        ),
+    }
 
 
 def _rom(name: str, folder: Path | None) -> Path:
