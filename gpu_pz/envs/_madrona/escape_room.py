@@ -4,7 +4,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from gpu_pz import Field, Spec, Team, Values
+from gpu_pz import Field, Score, Spec, Team, Values
 from gpu_pz.envs._madrona import lidar
 from gpu_pz.envs._rules import RULES
 from gpu_pz.rigid_bodies import Bodies
@@ -63,6 +63,13 @@ def spec() -> Spec:
         finite_horizon=True,
         cooperative=True,
         draw=_draw,
+        score=Score("doors_passed", "doors_passed"),
         keys=_KEYS,
         render_fps=25,
+        training={
+            "total_steps": 1_000_000,
+            "gamma": 0.98,
+            "gae_lambda": 0.9,
+            "entropy_bonus": 0.02,
+        },
     )

@@ -84,4 +84,12 @@ def spec(num_hiders: int = 3, num_seekers: int = 2, blank_unseen: bool = True) -
         draw=functools.partial(_draw, num_hiders=num_hiders),
         keys=_KEYS,
         render_fps=30,
+        training={
+            "total_steps": 8_000_000,
+            # A hider does not observe whether it is seen, but the seekers' masks show it.
+            "critic": "central",
+            "rollout_steps": 60,
+            "gae_lambda": 0.9,
+            "entropy_bonus": 0.002,
+        },
     )
