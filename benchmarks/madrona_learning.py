@@ -69,15 +69,15 @@ def escapes(trainer, episodes, **how):
 
 def learn_to_escape(trainer, episodes, door, target):
     """The target is reached at the first look whose whole interval is above it."""
-    reached, looks = None, 0
+    name, reached, looks = f"door_{door}", None, 0
     for spent in updates(trainer):
         due = trainer.steps * LOOKS_IN_A_RUN // trainer.config.total_steps
         if reached is None and due > looks:
-            looks, look = due, escapes(trainer, EPISODES_FOR_A_LOOK, seed=trainer.steps)[door]
+            looks, look = due, escapes(trainer, EPISODES_FOR_A_LOOK, seed=trainer.steps)[name]
             if look["low"] > target:
                 reached = spent | look
     return {
-        "target": {door: target},
+        "target": {name: target},
         "reached": reached,
         "whole_run": spent,
         "trained": escapes(trainer, episodes),
@@ -112,13 +112,13 @@ def learn_to_hide_and_seek(trainer, episodes):
 
 # The game, the settings in place of its own, what trains and scores it, and that one's arguments.
 TASKS = {
-    "first_door": ("escape_room_v0", {}, learn_to_escape, {"door": "door_1", "target": 0.9}),
+    "first_door": ("escape_room_v0", {}, learn_to_escape, {"door": 1, "target": 0.9}),
     "hide_and_seek": ("hide_and_seek_v0", {}, learn_to_hide_and_seek, {}),
     "three_rooms": (
         "escape_room_v0",
         FOR_A_GPU,
         learn_to_escape,
-        {"door": "door_3", "target": 0.5},
+        {"door": DOORS, "target": 0.5},
     ),
 }
 
