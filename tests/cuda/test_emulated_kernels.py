@@ -90,7 +90,7 @@ def test_a_bad_action_on_the_device_is_reported_and_leaves_its_env_as_it_was(dri
 def test_a_step_moves_little_more_than_it_must_and_warps_store_side_by_side(driver, game):
     step = step_traffic.measure(driver, game)
     assert step.total("moved") <= 1.1 * step.needed
-    assert step.total("requested") <= 2.5 * step.needed
+    assert step.requested_by_the_engine() <= 2.5
 
 
 @pytest.mark.parametrize("game", ["cartpole_v1", "toy_continuous"])

@@ -21,6 +21,7 @@ from tests.helpers import ROOT, assert_same, make
 pytestmark = pytest.mark.usefixtures("debug_build")
 
 NUM_ENVS = 3
+WITH_OPTIONS = [game for game in BUILT_IN if default_options(game)]
 # The counters' bound, 2^62, is out of a game's reach, so they start short of it.
 MOST_COUNT = 2**61
 EDGES = [0, -1, 1e-30, 1e30, 2**31 - 1, 2**31, 2**64, 10**400, float("nan"), float("inf")]
@@ -109,7 +110,7 @@ def play_from_the_start(env):
     play_safely(env, 10)
 
 
-@pytest.mark.parametrize("game", BUILT_IN)
+@pytest.mark.parametrize("game", WITH_OPTIONS)
 def test_a_mistake_in_any_option_is_refused_with_a_reason_or_does_no_harm(game):
     mistakes = list(itertools.product(default_options(game), MISTAKES))
     played = 0
@@ -121,13 +122,13 @@ def test_a_mistake_in_any_option_is_refused_with_a_reason_or_does_no_harm(game):
     assert 0 < played < len(mistakes) / 2
 
 
-@pytest.mark.parametrize("game", BUILT_IN)
+@pytest.mark.parametrize("game", WITH_OPTIONS)
 def test_any_options_are_refused_or_give_a_game_that_plays(game):
     play_drawn_options(game, 5, play_from_the_start, may_compile=False)
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize("game", BUILT_IN)
+@pytest.mark.parametrize("game", WITH_OPTIONS)
 def test_options_that_change_the_kernel_give_a_game_that_plays_from_any_state(game):
     play = functools.partial(play_from_odd_snapshots, seed=0, tries=20)
     play_drawn_options(game, 4, play, may_compile=True)
@@ -149,12 +150,23 @@ def anywhere_within(field, shape, rng):
     return np.choose(rng.integers(4, size=shape), [low, high, inside, inside]).astype(field.dtype)
 
 
+def plays_without_a_pile_up(env):
+    """Bodies in one heap can overflow the list of contacts, which a step must report."""
+    try:
+        play_safely(env, 3)
+    except AssertionError as error:
+        if "Too many bodies are near each other" not in str(error):
+            raise
+        return False
+    return True
+
+
 def play_from_odd_snapshots(env, seed, tries):
     """Changes a few entries at a time, as a game's own check refuses most wholly random states."""
     rng, items = np.random.default_rng(seed), env._runner().storage.items
     env.reset(seed=seed)
     play_safely(env, rng.integers(1, 8))
-    snapshot, restored = env.snapshot(), 0
+    snapshot, restored = (usual := env.snapshot()), 0
     for _ in range(tries):
         odd = dict(snapshot)
         for key in rng.choice(list(items), rng.integers(1, 4)):
@@ -162,7 +174,8 @@ def play_from_odd_snapshots(env, seed, tries):
         with contextlib.suppress(ValueError):
             env.restore(odd)
             snapshot, restored = odd, restored + 1
-        play_safely(env, 3)
+        if not plays_without_a_pile_up(env):
+            env.restore(snapshot := usual)
     assert restored
 
 

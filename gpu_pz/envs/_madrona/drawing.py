@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from gpu_pz import Values
 from gpu_pz.drawing import Color, Palette, mix
 from gpu_pz.envs._madrona import marks
+from gpu_pz.envs._madrona.hide_and_seek import FIRST_PAID_STEP
 from gpu_pz.envs._madrona.solids import (
     BOX,
     FLOOR_COLOR,
@@ -47,8 +48,6 @@ _HIDERS, _SEEKERS = Palette.BLUE, Palette.RED
 # By the value of `locked_by`.
 _OWNERS = {1: _SEEKERS, 2: _HIDERS}
 _TINT = 0.45
-# As in hide_and_seek.cuh, for the countdown.
-_FIRST_PAID_STEP = 96
 _ARENA_LEGEND = (
     ("hider", _HIDERS),
     ("seeker", _SEEKERS),
@@ -121,8 +120,8 @@ def _draw_prop(stage: Stage, prop: Solid, owner: Color | None) -> None:
 
 
 def _phase(steps: int, seen: NDArray[np.bool_]) -> tuple[str, Color]:
-    if steps < _FIRST_PAID_STEP:
-        return f"Hiders prepare: seekers move in {_FIRST_PAID_STEP - steps}", Palette.SLATE
+    if steps < FIRST_PAID_STEP:
+        return f"Hiders prepare: seekers move in {FIRST_PAID_STEP - steps}", Palette.SLATE
     if seen.any():
         return f"Seekers are winning: they see {seen.sum()} of {len(seen)}", _SEEKERS
     return "Hiders are winning: none is seen", _HIDERS

@@ -5,7 +5,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from gpu_pz import Field, Score, Spec, Team, Values
-from gpu_pz.envs._madrona import lidar
+from gpu_pz.envs._madrona import lidar, states
 from gpu_pz.envs._rules import RULES
 from gpu_pz.rigid_bodies import Bodies
 
@@ -62,6 +62,7 @@ def spec() -> Spec:
         time_limit=200,
         finite_horizon=True,
         cooperative=True,
+        check_state=states.check,
         draw=_draw,
         score=Score("doors_passed", "doors_passed"),
         keys=_KEYS,

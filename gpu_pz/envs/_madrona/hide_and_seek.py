@@ -7,12 +7,14 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from gpu_pz import Field, Spec, Team, Values
-from gpu_pz.envs._madrona import lidar
+from gpu_pz.envs._madrona import lidar, states
 from gpu_pz.envs._rules import RULES
 from gpu_pz.options import flag, whole_number
 from gpu_pz.rigid_bodies import Bodies
 
 BOXES, RAMPS, WALLS = 9, 2, 30
+# The first step on which seekers move and rewards are paid.
+FIRST_PAID_STEP = 96
 _LARGEST_TEAM = 3
 _TARGETS = 2 * _LARGEST_TEAM - 1 + BOXES + RAMPS
 _KEYS = {
@@ -58,6 +60,7 @@ def spec(num_hiders: int = 3, num_seekers: int = 2, blank_unseen: bool = True) -
             "NUM_HIDERS": num_hiders,
             "BOXES": BOXES,
             "RAMPS": RAMPS,
+            "FIRST_PAID_STEP": FIRST_PAID_STEP,
             "LIDAR_RAYS": lidar.RAYS,
         },
         state={
@@ -81,6 +84,7 @@ def spec(num_hiders: int = 3, num_seekers: int = 2, blank_unseen: bool = True) -
         time_limit=240,
         finite_horizon=True,
         cooperative=True,
+        check_state=states.check,
         draw=functools.partial(_draw, num_hiders=num_hiders),
         keys=_KEYS,
         render_fps=30,

@@ -8,8 +8,6 @@ enum Owner { NO_TEAM, SEEKERS, HIDERS };
 constexpr float STEP_SECONDS = 1.0f / 30;
 constexpr int STILL = 5;
 constexpr float FORCE_A_LEVEL = 96.0f, TORQUE_A_LEVEL = 32.0f, REACH = 2.5f, HAND_HEIGHT = 0.5f;
-// The first step on which seekers move and rewards are paid.
-constexpr int FIRST_PAID_STEP = 96;
 // Of 67.5 degrees.
 constexpr float COSINE_OF_SIGHT = 0.382683432f;
 constexpr float STRAYING_COST = 10.0f;

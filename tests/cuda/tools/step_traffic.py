@@ -14,14 +14,24 @@ _BOOKKEEPING = ("engine.steps", "engine.returns", "engine.finished")
 
 @dataclass(frozen=True)
 class StepTraffic:
-    """`needed` is the bytes that the step must move; `arrays` has each array's `Traffic`."""
+    """`needed` is the bytes that the step must move; `arrays` has each array's `Traffic`.
+
+    `in_place` has the part of `needed` for each array that the rules use where it lies.
+    """
 
     num_envs: int
     needed: int
     arrays: dict
+    in_place: dict
 
     def total(self, measure):
         return sum(getattr(counted, measure) for counted in self.arrays.values())
+
+    def requested_by_the_engine(self):
+        """As a multiple of what its own copies need. Rules may come back to a field in place."""
+        copied = (counted for name, counted in self.arrays.items() if name not in self.in_place)
+        needed = self.needed - sum(self.in_place.values())
+        return sum(counted.requested for counted in copied) / needed
 
 
 def measure(driver, game):
@@ -50,5 +60,10 @@ def measure(driver, game):
             arrays={
                 name: traffic.count(traffic.within(accesses, array.data.ptr, array.data.mem.size))
                 for name, array in arrays.items()
+            },
+            in_place={
+                f"stored {key}": 2 * array.nbytes
+                for key, array in stored.items()
+                if storage.items[key].field.in_place
             },
         )
