@@ -8,6 +8,7 @@ level at a time, and the time of the Python around its calls is left out.
 """
 
 import dataclasses
+import itertools
 import time
 
 import mujoco
@@ -108,20 +109,22 @@ def beside_mujoco(game):
     env.reset(seed=0)
     levels = {name: np.array(values) for name, values in env.state.items()}
     actions = np.array([env.sample_actions() for _ in range(env.spec.time_limit)])
-    for awake in (True, False):
-        ours = theirs = 0.0
-        for index in range(LEVELS):
-            level = {name: values[index] for name, values in levels.items()}
-            theirs += mujoco_seconds(game, level, actions[:, index], asleep=not awake)
-            if index % (LEVELS // TURNS) == 0:
-                ours += own_seconds(env, actions, awake) / TURNS
-        steps, bodies = LEVELS * len(actions), "kept awake" if awake else "may sleep"
-        rates = f"{steps / ours:,.0f} | {steps / theirs:,.0f} | {theirs / ours:.1f}"
-        print(f"| {game.name} | {bodies} | {rates} |", flush=True)
+    seconds = np.zeros((2, 2))  # Ours and MuJoCo's, by whether bodies are kept awake.
+    for index, awake in itertools.product(range(LEVELS), (0, 1)):
+        level = {name: values[index] for name, values in levels.items()}
+        seconds[1, awake] += mujoco_seconds(game, level, actions[:, index], asleep=not awake)
+        if index % (LEVELS // TURNS) == 0:
+            seconds[0, awake] += own_seconds(env, actions, awake) / TURNS
+    ours, theirs = LEVELS * len(actions) / seconds
+    for own, other in [(0, 1), (1, 1), (0, 0)]:
+        sleepers = ["Both", "Ours", "Neither"][own + other]
+        rates = f"{ours[own]:,.0f} | {theirs[other]:,.0f} | {ours[own] / theirs[other]:.1f}"
+        print(f"| {game.name} | {sleepers} | {rates} |", flush=True)
 
 
 def main():
-    print(f"| Game | Bodies | gpu_pz | MuJoCo {mujoco.__version__} | Ratio |\n|" + "---|" * 5)
+    columns = ["Game", "Whose bodies may sleep", "gpu_pz", f"MuJoCo {mujoco.__version__}", "Ratio"]
+    print("|", " | ".join(columns), "|\n|" + "---|" * len(columns))
     for game in GAMES:
         beside_mujoco(game)
 

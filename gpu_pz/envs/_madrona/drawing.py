@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from gpu_pz import Values
 from gpu_pz.drawing import Color, Palette, mix
 from gpu_pz.envs._madrona import marks
-from gpu_pz.envs._madrona.hide_and_seek import FIRST_PAID_STEP
 from gpu_pz.envs._madrona.solids import (
     BOX,
     FLOOR_COLOR,
@@ -119,15 +118,15 @@ def _draw_prop(stage: Stage, prop: Solid, owner: Color | None) -> None:
             stage.polygon(corners, mix(tint or color, Palette.WHITE, 0.1 + k * 0.2))
 
 
-def _phase(steps: int, seen: NDArray[np.bool_]) -> tuple[str, Color]:
-    if steps < FIRST_PAID_STEP:
-        return f"Hiders prepare: seekers move in {FIRST_PAID_STEP - steps}", Palette.SLATE
+def _phase(steps_to_prepare: int, seen: NDArray[np.bool_]) -> tuple[str, Color]:
+    if steps_to_prepare > 0:
+        return f"Hiders prepare: seekers move in {steps_to_prepare}", Palette.SLATE
     if seen.any():
         return f"Seekers are winning: they see {seen.sum()} of {len(seen)}", _SEEKERS
     return "Hiders are winning: none is seen", _HIDERS
 
 
-def draw_hide_and_seek(values: Values, num_hiders: int) -> NDArray[np.uint8]:
+def draw_hide_and_seek(values: Values, num_hiders: int, first_paid_step: int) -> NDArray[np.uint8]:
     solids, sightings = solids_in(values), values["sightings"]
     agents, first_wall = num_hiders + len(sightings), len(values["body_mass"])
     colors = {agent: _HIDERS if agent < num_hiders else _SEEKERS for agent in range(agents)}
@@ -150,4 +149,5 @@ def draw_hide_and_seek(values: Values, num_hiders: int) -> NDArray[np.uint8]:
         elif body < num_hiders and seen[body]:
             marks.draw_alarm(stage, solid.top())
     marks.draw_seat(stage, values, solids)
-    return marks.captioned(stage, values, _phase(int(values["steps"]), seen), _ARENA_LEGEND)
+    phase = _phase(first_paid_step - int(values["steps"]), seen)
+    return marks.captioned(stage, values, phase, _ARENA_LEGEND)

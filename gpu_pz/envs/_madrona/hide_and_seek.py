@@ -42,7 +42,7 @@ def _team(name: str, size: int) -> Team:
 def _draw(values: Values, num_hiders: int) -> NDArray[np.uint8]:
     from gpu_pz.envs._madrona.drawing import draw_hide_and_seek
 
-    return draw_hide_and_seek(values, num_hiders)
+    return draw_hide_and_seek(values, num_hiders, FIRST_PAID_STEP)
 
 
 def spec(num_hiders: int = 3, num_seekers: int = 2, blank_unseen: bool = True) -> Spec:
