@@ -9,6 +9,7 @@ import pytest
 import gpu_pz
 from gpu_pz.drawing import Palette
 from gpu_pz.envs._madrona.drawing import _phase
+from gpu_pz.envs._madrona.hide_and_seek import FIRST_PAID_STEP
 from gpu_pz.envs._madrona.solids import BOX, WEDGE, Solid, Stage, solids_in
 from gpu_pz.envs._madrona.view import Camera, View
 from tests.helpers import make
@@ -150,7 +151,7 @@ def test_the_countdown_is_the_one_that_agents_observe():
     env, _ = started("hide_and_seek_v0")
     for step in range(1, 100):
         left = int(env.step([[STAND] * 5]).obs[0, 0, 0])
-        heading, _ = _phase(step, np.zeros(3, bool))
+        heading, _ = _phase(FIRST_PAID_STEP - step, np.zeros(3, bool))
         assert heading.endswith(f"seekers move in {left}" if left else "none is seen")
 
 

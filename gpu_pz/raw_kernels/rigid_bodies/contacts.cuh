@@ -154,13 +154,15 @@ inline float solve_contact(Pair& pair, Link& link, Motion motion) {
     const float lack = point.least_speed - dot(normal, pair.velocity_at(point.at));
     const float impulse = max(point.impulse + lack * point.mass, 0.0f);
     const float change = impulse - point.impulse;
+    total += impulse;
+    leverage += impulse * point.radius;
+    if (change == 0.0f) continue;
     point.impulse = impulse;
     pair.push(point.at, normal * change);
     largest = max(largest, abs(change));
-    total += impulse;
-    leverage += impulse * point.radius;
   }
-  if (motion == NUDGE) return largest;
+  // A contact that bears nothing, and bore nothing before, has no friction to apply or take back.
+  if (motion == NUDGE || max(total, largest) == 0.0f) return largest;
   resist_twisting(pair, contact, contact.friction * leverage);
   return max(largest, resist_sliding(pair, contact, contact.friction * total));
 }
