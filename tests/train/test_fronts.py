@@ -107,7 +107,9 @@ def test_a_precision_that_is_unknown_or_would_do_nothing_is_refused():
 
 
 @pytest.mark.parametrize(
-    "settings", [{}, {"network": "conv_gru"}, {"critic": "central"}, {"network": small}], ids=str
+    "settings",
+    [{}, {"network": "conv_gru"}, {"critic": "central"}, {"network": small}],
+    ids=["default", "conv_gru", "central", "own"],
 )
 def test_vtrace_learns_from_one_pass_what_it_would_from_a_second(settings, monkeypatch):
     def trained():
