@@ -2,9 +2,9 @@
 
 python benchmarks/madrona.py
 
-MuJoCo is given the very levels that gpu_pz plays, and the same pushes. It does only their physics
-and lidar: no grabs, locks, doors, sight lines, rewards, observations or new levels. It steps one
-level at a time, and the time of the Python around its calls is left out.
+MuJoCo is given the very levels that gpu_pz plays, and the same actions. It does only their physics
+and lidar: no grabs, locks, doors, preparation, sight lines, rewards, observations or new levels.
+It steps one level at a time, and the time of the Python around its calls is left out.
 """
 
 import dataclasses

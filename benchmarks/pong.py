@@ -17,6 +17,7 @@ from pathlib import Path
 
 import torch
 
+from gpu_pz._backends.devices import choose_device
 from gpu_pz.testing._timing import hardware
 from gpu_pz.train import Trainer, evaluate
 
@@ -27,7 +28,6 @@ POINTS_OF_THE_CURVE = 100
 SETTINGS = {
     "algorithm": "vtrace",
     "network": "centred_conv",
-    "precision": "bfloat16",
     "hidden": (512,),
     "gae_lambda": 0.9,
 }
@@ -70,6 +70,7 @@ def learn(trainer, clock, seconds, out):
 
 
 def measure(device, seed, seconds, episodes, out, **given):
+    device, _ = choose_device(device, "torch")
     on_a_cpu = device == "cpu"
     settings = SETTINGS | (ON_A_CPU if on_a_cpu else ON_A_GPU) | given
     start = time.perf_counter()
@@ -89,7 +90,7 @@ def measure(device, seed, seconds, episodes, out, **given):
         "cpu_seconds" if on_a_cpu else "wall_seconds": curve[-1]["seconds"],
         "trained": vars(score),
         "target": TARGET,
-        "reached": score.mean >= TARGET,
+        "reached": score.mean - score.margin >= TARGET,
         "curve": curve,
     }
 
@@ -100,12 +101,15 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--seconds", type=float, default=45 * 60)
     parser.add_argument("--steps", type=float, help="in place of the device's total_steps")
+    parser.add_argument("--precision", default="bfloat16", help="float32, if that is faster here")
     parser.add_argument("--episodes", type=int, default=32, help="of the evaluation")
     parser.add_argument("--out", type=Path, help="a folder for the checkpoint")
     args = parser.parse_args()
     if args.out:
         args.out.mkdir(parents=True, exist_ok=True)
-    given = {} if args.steps is None else {"total_steps": args.steps}
+    given = {"precision": args.precision}
+    if args.steps is not None:
+        given["total_steps"] = args.steps
     print(
         json.dumps(measure(args.device, args.seed, args.seconds, args.episodes, args.out, **given))
     )

@@ -59,6 +59,18 @@ def reading(path: PathLike) -> Iterator[None]:
         ) from error
 
 
+@contextmanager
+def resuming(path: PathLike) -> Iterator[None]:
+    """A game may refuse the state in a sound file, and its reason is then the one to give."""
+    with reading(path):
+        try:
+            yield
+            return
+        except ValueError as error:
+            refusal = error
+    raise ValueError(f"{path} cannot be resumed: {refusal}") from refusal
+
+
 def _the_file(path: Path) -> Path:
     found = every_checkpoint(path)
     if len(found) > 1:

@@ -85,12 +85,17 @@ def test_a_bad_action_on_the_device_is_reported_and_leaves_its_env_as_it_was(dri
             assert np.array_equal(values[2:], state[name][2:]), name
 
 
+# Each ray and each contact reads its bodies where they lie, which takes this many times the bytes.
+MOST_REQUESTED = {"escape_room_v0": 20, "hide_and_seek_v0": 10}
+
+
 @pytest.mark.parametrize("game", BUILT_IN)
 @on_emulator
 def test_a_step_moves_little_more_than_it_must_and_warps_store_side_by_side(driver, game):
     step = step_traffic.measure(driver, game)
     assert step.total("moved") <= 1.1 * step.needed
     assert step.requested_by_the_engine() <= 2.5
+    assert step.total("requested") <= MOST_REQUESTED.get(game, 2.5) * step.needed
 
 
 @pytest.mark.parametrize("game", ["cartpole_v1", "toy_continuous"])

@@ -166,17 +166,19 @@ def play_from_odd_snapshots(env, seed, tries):
     rng, items = np.random.default_rng(seed), env._runner().storage.items
     env.reset(seed=seed)
     play_safely(env, rng.integers(1, 8))
-    snapshot, restored = (usual := env.snapshot()), 0
+    snapshot, played = (usual := env.snapshot()), 0
     for _ in range(tries):
         odd = dict(snapshot)
         for key in rng.choice(list(items), rng.integers(1, 4)):
             odd[key] = anywhere_within(items[key].field, odd[key].shape, rng)
         with contextlib.suppress(ValueError):
             env.restore(odd)
-            snapshot, restored = odd, restored + 1
-        if not plays_without_a_pile_up(env):
+            snapshot = odd
+        if plays_without_a_pile_up(env):
+            played += snapshot is odd
+        else:
             env.restore(snapshot := usual)
-    assert restored
+    assert played
 
 
 @pytest.mark.parametrize("game", BUILT_IN)

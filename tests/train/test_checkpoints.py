@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 import signal
 
@@ -137,6 +138,15 @@ def test_a_failed_save_leaves_the_old_checkpoint(checkpoint, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         Trainer(nim(), **BRIEF).save(checkpoint)
     assert [path.read_bytes() for path in checkpoint.parent.iterdir()] == [before]
+
+
+def test_a_state_that_the_game_refuses_is_not_called_a_damaged_file(checkpoint):
+    def refuse(state):
+        raise ValueError("Nobody is left")
+
+    trainer = Trainer(dataclasses.replace(survivors(), check_state=refuse), **BRIEF)
+    with pytest.raises(ValueError, match=r"checkpoint\.pt cannot be resumed: Nobody is left"):
+        trainer.restore(checkpoint)
 
 
 def test_loading_runs_no_code(tmp_path):

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
 from gpu_pz.train import _ranks
-from gpu_pz.train._checkpoint import read_checkpoint, reading, write_checkpoint
+from gpu_pz.train._checkpoint import read_checkpoint, resuming, write_checkpoint
 from gpu_pz.train._runs.cohort import Cohort
 from gpu_pz.train._runs.monitors import ProgressBar, TensorBoardLogs
 from gpu_pz.train._runs.plan import Job
@@ -28,7 +28,7 @@ def run_to_the_end(
     paths = [job.checkpoint for job in jobs if job.checkpoint]
     if jobs[0].stored:
         saved = [read_checkpoint(path) for path in paths]
-        with reading(paths[0] if len(paths) == 1 else f"{paths[0]} or a run beside it"):
+        with resuming(paths[0] if len(paths) == 1 else f"{paths[0]} or a run beside it"):
             cohort.restore(saved)
         del saved  # It may hold replay buffers.
     else:

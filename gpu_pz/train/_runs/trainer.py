@@ -9,7 +9,7 @@ from gpu_pz._files import PathLike
 from gpu_pz.options import whole_number
 from gpu_pz.train import _ranks
 from gpu_pz.train._algorithms.config import Config
-from gpu_pz.train._checkpoint import read_checkpoint, reading, write_checkpoint
+from gpu_pz.train._checkpoint import read_checkpoint, resuming, write_checkpoint
 from gpu_pz.train._collecting.game import TrainingGame
 from gpu_pz.train._first_format import upgraded_trainer
 from gpu_pz.train._policy import Opponent, Policy, frozen_seats
@@ -134,7 +134,7 @@ class Trainer:
         if recipe.config != self.config:
             self._cohort = Cohort([recipe], self.env)
             vars(self.policy).update(vars(self._cohort.policy(0)))
-        with reading(path):
+        with resuming(path):
             self._cohort.restore([saved])
         self._cohort.recipes = [recipe]
 
