@@ -15,6 +15,9 @@ from gpu_pz._timestep import flatten
 
 ROOT = Path(__file__).parents[1]
 
+# Each build of these takes several times as long as another game's.
+GAMES_IN_3D = ("escape_room_v0", "hide_and_seek_v0")
+
 
 def make(game, num_envs=1, device="cpu", **arguments):
     """An env that returns NumPy arrays on any device."""
@@ -49,6 +52,11 @@ def quick_only(cases, *quick):
         pytest.param(*values, id=name, marks=() if name in quick else pytest.mark.thorough)
         for name, values in cases.items()
     ]
+
+
+def thorough_for(cases, *slow):
+    """Parameters, of which `make test` leaves out the slow ones."""
+    return quick_only(cases, *(case for case in cases if case not in slow))
 
 
 def start_python(code, **environment):

@@ -54,7 +54,7 @@ class Check:
         devices, which takes minutes on two cores and seconds on many.
         """
         return [
-            (self.hashes, 32),
+            (self.hashes, 38),
             (self.hardware_tests, 5),
             (self.copy_bandwidth, 1),
             (self.benchmarks, 5),

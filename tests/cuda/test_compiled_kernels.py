@@ -13,9 +13,11 @@ from gpu_pz._backends import nvrtc
 from gpu_pz._codegen.program import Program
 from gpu_pz._registry import BUILT_IN
 from tests.cuda.tools import games, machine_code
+from tests.helpers import thorough_for
 from tests.toy_games import nim
 
 pytestmark = pytest.mark.skipif(not nvrtc.version(), reason="CuPy or NVRTC is not installed")
+every_game = pytest.mark.parametrize("game", thorough_for(BUILT_IN, "hide_and_seek_v0"))
 
 TOY = """extern "C" __global__ void __launch_bounds__(1024, 2) toy(float* x) {
   %s
@@ -34,7 +36,7 @@ def binary(game, architecture=machine_code.ARCHITECTURE):
 @pytest.mark.parametrize(
     "architecture", [90, *(pytest.param(other, marks=pytest.mark.thorough) for other in (75, 120))]
 )
-@pytest.mark.parametrize("game", BUILT_IN)
+@every_game
 def test_every_kernel_builds_with_no_spills_and_no_doubles(game, architecture):
     built = binary(game, architecture)
     spills = {name: resources.spilled_bytes for name, resources in built.kernels.items()}
@@ -42,17 +44,17 @@ def test_every_kernel_builds_with_no_spills_and_no_doubles(game, architecture):
     assert not built.double_instructions
 
 
-@pytest.mark.parametrize("game", BUILT_IN)
+@every_game
 def test_no_multiply_and_add_are_fused(game):
     assert not re.findall(r"\b(?:fma|mad)\.[\w.]*f32|\.approx[\w.]*", binary(game).ptx)
 
 
-@pytest.mark.parametrize("game", BUILT_IN)
+@every_game
 def test_no_comparison_with_zero_becomes_a_minimum_that_would_order_the_zeros(game):
     assert not re.findall(r"\b(?:min\.ftz\.f32.*0f0{8}|max\.ftz\.f32.*0f80{7})", binary(game).ptx)
 
 
-@pytest.mark.parametrize("game", BUILT_IN)
+@every_game
 def test_the_argument_struct_has_the_layout_that_python_packs(game):
     program = games.program(game)
     packed = program.arguments.dtype
@@ -69,19 +71,19 @@ def test_the_argument_struct_has_the_layout_that_python_packs(game):
     nvrtc.compile_source("\n".join([head, *claims, "}"]))
 
 
-@pytest.mark.parametrize("game", BUILT_IN)
+@every_game
 def test_a_step_uses_no_local_memory(game):
     assert binary(game).kernels["gpz_step"].stack_bytes == 0
 
 
-@pytest.mark.parametrize("game", BUILT_IN)
+@every_game
 def test_a_step_leaves_room_for_enough_warps_to_hide_latency(game):
     resources = binary(game).kernels["gpz_step"]
     assert machine_code.occupancy(resources, games.program(game).tiling.threads) >= 0.25, resources
 
 
 @machine_code.needs_disassembler
-@pytest.mark.parametrize("game", BUILT_IN)
+@every_game
 def test_observations_are_stored_16_bytes_at_a_time(game):
     opcodes = machine_code.opcodes(binary(game).cubin, "gpz_step")
     # Final observations share their code with the others. Masks and global states have their own.

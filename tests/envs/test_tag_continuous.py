@@ -251,7 +251,11 @@ def test_4000_agents_may_have_full_observations():
     assert Schema(spec).observation.shape == (7 * 3999 + 1,)
 
 
-@pytest.mark.parametrize(("options", "steps"), [(NEAREST, 40), (CROWD, 4)], ids=["30", "4000"])
+@pytest.mark.parametrize(
+    ("options", "steps"),
+    [(NEAREST, 40), pytest.param(CROWD, 4, marks=pytest.mark.thorough)],
+    ids=["30", "4000"],
+)
 def test_nearest_observations_pass_check_env(options, steps):
     spec = spec_of("tag_continuous_v0", {**options, "tagging_distance": 0.01})
     assert check_env(spec, steps=steps, cuda=options is CROWD)["scratch and order"] == "passed"

@@ -17,13 +17,14 @@ from gymnasium import spaces
 from gymnasium.utils.env_checker import data_equivalence
 
 from gpu_pz._registry import BUILT_IN
+from tests.helpers import thorough_for
 
 # The tests' advice on style, such as on infinite bounds, applies to the originals just as much.
 pytestmark = [
     pytest.mark.filterwarnings("ignore::UserWarning:pettingzoo.test"),
     pytest.mark.filterwarnings("error:(Live agent|Agent was given|No agents present)"),
 ]
-every_game = pytest.mark.parametrize("game", BUILT_IN)
+every_game = pytest.mark.parametrize("game", thorough_for(BUILT_IN, "hide_and_seek_v0"))
 IN_MPE2 = [game for game in BUILT_IN if importlib.util.find_spec(f"mpe2.{game}")]
 
 
