@@ -3,7 +3,8 @@
 #include "fetch.cuh"
 #include "panel.cuh"
 
-// A frame that has not ended by then is handed back as it is.
+// A frame that has not ended by then is handed back as it is. That takes over 650 lines, so it has
+// no rows left for ale-py to dim.
 constexpr int MOST_INSTRUCTIONS = 25000;
 
 Machine load_machine(const World& w) {
@@ -66,16 +67,6 @@ void begin_frame(World& w, Machine& m) {
   w.chips[FRAME_UNFINISHED] = 1;
 }
 
-// The rows that an unfinished frame has not reached are dimmed, once.
-void dim_remaining_rows(World& w, const Machine& m) {
-  constexpr int DIMMED = 2;
-  if (w.chips[FRAME_UNFINISHED] == DIMMED) return;
-  w.chips[FRAME_UNFINISHED] = DIMMED;
-  for (int row = max(m.cycle / CYCLES_A_LINE - w.console[FIRST_LINE], 0); row < HEIGHT; ++row) {
-    dim_row(w, row);
-  }
-}
-
 // Two screens take turns and are never cleared, so a frame that stops short leaves older rows
 // showing.
 CALLED void run_frame(World& w, u32 input, bool painting) {
@@ -89,7 +80,6 @@ CALLED void run_frame(World& w, u32 input, bool painting) {
   run_processor(w, m);
   catch_up(w, m, m.tia_touched_at * CLOCKS_A_CYCLE);
   if (painting) stop_painting(w, m);
-  if (painting && w.chips[FRAME_UNFINISHED]) dim_remaining_rows(w, m);
   if (m.cycle > 2 * FAR_TOO_MANY_LINES * CYCLES_A_LINE) {
     forget_lines(w, m, FAR_TOO_MANY_LINES);
   }

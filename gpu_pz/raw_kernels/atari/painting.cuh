@@ -77,11 +77,3 @@ CALLED void paint_as_it_was(World& w, Line& line, int row, int from, int to) {
     paint(w, line, x, x + 1, inks, with_colour(line.colours, ink_at(old, x), colour_at(old, x)));
   }
 }
-
-void dim_row(World& w, int row) {
-  u32* words = changing_row(w, row);
-  words[FIRST_COLOURS] = words[FIRST_COLOURS] >> 1 & 0x07070707;
-  NOT_UNROLLED for (int i = CHANGES; i < ROW_WORDS; ++i) {
-    words[i] = (words[i] & 0x00ff00ff) | (words[i] >> 1 & 0x07000700);
-  }
-}
