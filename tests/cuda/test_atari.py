@@ -6,7 +6,7 @@ import gpu_pz
 from gpu_pz._backends import nvrtc
 from gpu_pz._codegen.program import Program
 from tests.cuda.test_sanitized_kernels import keep_launches
-from tests.cuda.tools import games, sanitizers
+from tests.cuda.tools import games, sanitizers, step_work
 from tests.cuda.tools.worker import on_emulator
 from tests.helpers import assert_same
 
@@ -37,6 +37,13 @@ def test_the_kernels_give_the_cpus_bits_in_one_launch_a_step(driver):
     assert [launch.name for launch in launches] == ["gpz_step"] * 2
     for sanitizer in sanitizers.SANITIZERS:
         sanitizers.replay(launches, sanitizer)
+
+
+@on_emulator
+def test_a_frames_ptx_gives_the_cpus_bits(driver):
+    """The interpreter refuses a call, so this also shows that a step's frames are inlined."""
+    work = step_work.measure(driver, gpu_pz.spec("atari_v0", frameskip=1, **SPEC), 3)
+    assert work.phases["rules"].threads
 
 
 def test_a_gpu_gives_the_cpus_bits(gpu):

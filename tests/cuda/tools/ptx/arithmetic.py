@@ -142,6 +142,16 @@ def _permute_bytes(low, high, selectors):
     return result
 
 
+def _reverse_bits(dtype, _):
+    assert dtype.itemsize == 4
+    return lambda bits: sum((bits >> place & 1) << 31 - place for place in range(32))
+
+
+def _zeros_above_highest_bit(dtype, modifiers):
+    assert (dtype, modifiers[0]) == (np.uint32, "shiftamt")
+    return lambda bits: bits_of(np.where(_word(bits), 32 - np.frexp(_word(bits))[1], -1))
+
+
 _ON_VALUES = {
     "add": operator.add,
     "sub": operator.sub,
@@ -168,5 +178,7 @@ _ON_BITS = {
     "shf": _funnel_shift,
     "bfi": lambda *_: _insert_field,
     "bfe": _extract_field,
+    "brev": _reverse_bits,
+    "bfind": _zeros_above_highest_bit,
     "prmt": lambda *_: _permute_bytes,
 }
