@@ -193,6 +193,59 @@ def stack_in_the_tia():
     return store(0x06, 0x44) + lines(60) + point + pushes + lines(60) + point + pulls + lines(130)
 
 
+def pointers_in_the_tia(seed):
+    """Gopher reads one. Its bytes have the latest collisions above what was last on the bus."""
+    rng, code = np.random.default_rng(seed), lines(40)
+    for register in (0x0D, 0x0E, 0x0F, 0x1B, 0x1C, 0x1D, 0x1E, 0x1F):
+        code += store(register, int(rng.integers(256)))
+    for place in RESULTS:
+        code += op("STA", "ZERO_PAGE", int(rng.integers(0x10, 0x15))) + op(
+            "STA", "ZERO_PAGE", CXCLR
+        )
+        code += idle(int(rng.integers(2, 90)))
+        # The pointer's second byte has bit 4 from the bus, and so leads to the ROM's random bytes.
+        pointer, mode = int(rng.integers(0x10, 0x18)), rng.choice(["INDIRECT_X", "INDIRECT_Y"])
+        code += op("LDY", "IMMEDIATE", int(rng.integers(16))) + op("LDA", mode, pointer)
+        code += op("STA", "ZERO_PAGE", place)
+    return code + lines(170)
+
+
+def jumps():
+    """A whole ROM, which calls, breaks, and jumps through a pointer in RAM and one in ROM that
+    wraps within its page. Each place that it reaches counts its visits."""
+    called, interrupting, through_ram, through_rom, pointer = 0xF800, 0xF820, 0xF840, 0xF860, 0xF9FF
+    counts = [op("INC", "ZERO_PAGE", place) for place in RESULTS]
+    code = op("LDX", "IMMEDIATE", 0xFF) + op("TXS") + lines(250)
+    code += op("JSR", "ABSOLUTE", called) + op("SEC") + op("BRK", "VECTORED") + op("CLC")
+    code += op("ROL", "ZERO_PAGE", RESULTS[4])
+    code += store(0xF0, through_ram & 255) + store(0xF1, through_ram >> 8)
+    data = rom(code + op("JMP", "INDIRECT", 0xF0))
+    for address, part in {
+        called: counts[0] + op("RTS", "PULLED"),
+        interrupting: counts[1] + op("CLC") + op("RTI", "PULLED"),
+        through_ram: counts[2] + op("JMP", "INDIRECT", pointer),
+        through_rom: counts[3] + op("JMP", "ABSOLUTE", ORIGIN + len(_CLEAR)),
+        pointer: [through_rom & 255],
+        pointer & 0xFF00: [through_rom >> 8],
+        0xFFFE: [interrupting & 255, interrupting >> 8],
+    }.items():
+        data[address % 4096 :][: len(part)] = part
+    return data
+
+
+def jump_into_the_tia(way):
+    """A whole ROM. The TIA's last address gives what the jump left on the bus as an opcode: here
+    the target's high byte, which is PLP. RAM follows, and keeps the stack pointer."""
+    target = 0x287F
+    in_ram = op("TSX") + op("STX", "ZERO_PAGE", RESULTS[0])
+    in_ram += op("JMP", "ABSOLUTE", ORIGIN + len(_CLEAR))
+    code = op("LDX", "IMMEDIATE", 0xFE) + op("TXS") + lines(250)
+    code += [byte for at, value in enumerate(in_ram, 0x80) for byte in store(at, value)]
+    data = rom(code + (op(way, "VECTORED") if way == "BRK" else op(way, "ABSOLUTE", target)))
+    data[-2:] = [target & 255, target >> 8]
+    return data
+
+
 def banks(hotspots, seed):
     """Switches banks by reads and writes, and keeps bytes of each slice and of any extra RAM."""
     rng, code, results = np.random.default_rng(seed), [], iter(RESULTS)

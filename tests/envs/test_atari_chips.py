@@ -107,7 +107,8 @@ def test_a_playfield_and_a_moved_player_are_drawn_and_collide(load):
 
 @pytest.mark.parametrize("seeds", quick_only({"few": [range(6)], "many": [range(6, 120)]}, "few"))
 @pytest.mark.parametrize(
-    "kind", ["arithmetic", "timers", "counted_delays", "picture", "colour_changes"]
+    "kind",
+    ["arithmetic", "timers", "counted_delays", "picture", "colour_changes", "pointers_in_the_tia"],
 )
 def test_random_programs_run_as_in_ale(load, kind, seeds):
     for seed in seeds:
@@ -117,6 +118,19 @@ def test_random_programs_run_as_in_ale(load, kind, seeds):
 def test_the_rest_of_a_row_shows_through_frames_that_stop_within_it(load):
     for seed in range(3):
         assert_as_in_ale(*load(programs.rom(programs.frames_that_stop_within_a_row(seed))), 40)
+
+
+def test_jumps_returns_and_interrupts_run_as_in_ale(load):
+    env, path = load(programs.jumps())
+    assert_as_in_ale(env, path)
+    assert all(results_of(env, 5))
+
+
+@pytest.mark.parametrize(("way", "pushed"), [("JMP", 0), ("JSR", 2), ("BRK", 3)])
+def test_code_in_the_tia_reads_what_a_jump_left_on_the_bus(load, way, pushed):
+    env, path = load(programs.jump_into_the_tia(way))
+    assert results_of(env, 1) == [0xFF - pushed]
+    assert_as_in_ale(env, path)
 
 
 def test_a_stack_in_the_tia_works_as_in_ale(load):
@@ -142,6 +156,20 @@ def test_banks_switch_as_in_ale(load, cartridge, hotspots):
         env, path = load(rom, game)
         assert_as_in_ale(env, path, steps=1)
         assert len(set(results_of(env, 40))) > 4
+
+
+@pytest.mark.thorough
+def test_a_wait_for_the_timer_ends_where_its_branch_switches_the_bank(load):
+    """The branch's offset lies on the first bank's hotspot, and that bank returns at once."""
+    poll, start = op("LDA", "ABSOLUTE", 0x284), 0xFFF4
+    code = op("BIT", "ABSOLUTE", 0xFFF9) + store(0x296, 100) + op("JSR", "ABSOLUTE", start)
+    rom = programs.rom(code + move(0x284, RESULTS[0]) + lines(250), 8192)
+    endings = op("RTS", "PULLED"), op("BNE", "IMMEDIATE")
+    for bank, ending in zip(rom.reshape(2, -1), endings, strict=True):
+        bank[start % 4096 :][:5] = [*poll, *ending, -5 & 255]
+    env, path = load(rom, "phoenix")
+    assert results_of(env, 1) == [99]
+    assert_as_in_ale(env, path, steps=1)
 
 
 @pytest.mark.parametrize("cartridge", quick_only({name: [name] for name in CARTRIDGES}))

@@ -17,6 +17,7 @@ _MODES = {
     "INDIRECT_Y": 2,
     "INDIRECT": 3,
     "PULLED": 1,
+    "VECTORED": 1,
 }
 
 # An operation's opcode and cycles in each of the first ten modes.
@@ -54,28 +55,31 @@ _IN_ONE_MODE = {
         TAX AA:2  TAY A8:2  TXA 8A:2  TYA 98:2  TSX BA:2  TXS 9A:2
         INX E8:2  INY C8:2  DEX CA:2  DEY 88:2
         ASL_A 0A:2  ROL_A 2A:2  LSR_A 4A:2  ROR_A 6A:2
-        RTS 60:6  BRK 00:7  RTI 40:6  PHA 48:3  PHP 08:3  NOP EA:2
+        PHA 48:3  PHP 08:3  NOP EA:2
         CLC 18:2  SEC 38:2  CLD D8:2  SED F8:2  CLI 58:2  SEI 78:2  CLV B8:2
     """,
     "IMMEDIATE": "BPL 10:2  BMI 30:2  BVC 50:2  BVS 70:2  BCC 90:2  BCS B0:2  BNE D0:2  BEQ F0:2",
     "INDIRECT": "JMP 6C:5",
     # PLA is a load from the stack.
-    "PULLED": "LDA 68:4  PLP 28:4",
+    "PULLED": "LDA 68:4  PLP 28:4  RTS 60:6  RTI 40:6",
+    "VECTORED": "BRK 00:7",
 }
+# The bytes that these read. Any other that reads takes one.
+_LONG_READS = {"RTS": 2, "RTI": 3, "BRK": 2}
 
 
-def _instructions() -> list[tuple[str, str, str, bool]]:
-    """Each one's operation, mode, opcode and cycles, and whether it reads memory."""
+def _instructions() -> list[tuple[str, str, str, int]]:
+    """Each one's operation, mode, opcode and cycles, and the bytes of its operand in memory."""
     found = []
     for sheet in (_READS, _MODIFIES, _STORES_AND_JUMPS):
         for operation, *cells in map(str.split, sheet.strip().splitlines()):
             for mode, cell in zip(_MODES, cells, strict=False):
                 reads = sheet is not _STORES_AND_JUMPS and mode != "IMMEDIATE"
-                found += [(operation, mode, cell, reads)] * (cell != ".")
+                found += [(operation, mode, cell, int(reads))] * (cell != ".")
     for mode, text in _IN_ONE_MODE.items():
         words = text.split()
-        pairs = zip(words[::2], words[1::2], strict=True)
-        found += [(operation, mode, cell, mode == "PULLED") for operation, cell in pairs]
+        for operation, cell in zip(words[::2], words[1::2], strict=True):
+            found.append((operation, mode, cell, _LONG_READS.get(operation, int(mode == "PULLED"))))
     return found
 
 
@@ -93,5 +97,5 @@ def opcode_table() -> NDArray[np.uint32]:
     for operation, mode, cell, reads in INSTRUCTIONS:
         opcode, cycles = (int(number, 16) for number in cell.split(":"))
         what = CONSTANTS[mode] | CONSTANTS[operation] << 8
-        table[opcode] = what | cycles << 16 | _MODES[mode] << 20 | reads << 22 | opcode << 23
+        table[opcode] = what | cycles << 16 | _MODES[mode] << 19 | reads << 21 | opcode << 23
     return np.where(table, table, table[0xEA])

@@ -68,7 +68,9 @@ bool out_of_time(const World& w) { return frames_left(w) <= 0; }
 Plan plan_step(World& w) {
   Plan plan = plan_frames(w, input_of(w, w.action[0]));
   plan.most_frames = min(plan.frames, frames_left(w));
-  for (int frame = 0; frame < plan.frames; ++frame) plan.sticky |= u64(sticks(w)) << frame;
+  NOT_UNROLLED for (int frame = 0; frame < plan.frames; ++frame) {
+    plan.sticky |= u64(sticks(w)) << frame;
+  }
   plan.last_input = w.last_input;
   plan.ends_with_life = w.episodic_life;
   return plan;

@@ -10,20 +10,11 @@ bool is_ram(u32 address) {
   return (address & (CARTRIDGE_LINE | REGISTER_LINE | RIOT_LINE)) == RIOT_LINE;
 }
 
-// For code, pointers and return addresses, which have no reason to wait for the beam.
+// It does not wait for the beam, so code that runs in the collision registers sees them late.
 u32 peek(World& w, Machine& m, u32 address) {
   if (is_ram(address)) return m.bus = w.ram[address % RAM_BYTES];
   if (address & CARTRIDGE_LINE) return m.bus = read_cartridge(w, m, address);
   return m.bus = address & RIOT_LINE ? read_riot(w, m.cycle, address) : read_tia(w, m, address);
-}
-
-// `count` bytes, lowest first, from addresses that wrap within their page.
-CALLED u32 peek_in_page(World& w, Machine& m, u32 address, int count) {
-  u32 bytes = 0;
-  NOT_UNROLLED for (int i = 0; i < count; ++i) {
-    bytes |= peek(w, m, (address & 0xff00) | ((address + i) & 255)) << 8 * i;
-  }
-  return bytes;
 }
 
 CALLED u32 read_chips(World& w, Machine& m, u32 address) {
@@ -39,6 +30,27 @@ u32 read(World& w, Machine& m, u32 address) {
     return m.bus = m.code[address - m.code_start];
   if (!RARELY(!is_ram(address))) return m.bus = w.ram[address % RAM_BYTES];
   return m.bus = is_plain_code(address) ? w.rom[rom_place(m, address)] : read_chips(w, m, address);
+}
+
+// `count` bytes, lowest first, from addresses that wrap within their page.
+CALLED u32 read_in_page(World& w, Machine& m, u32 address, int count) {
+  u32 bytes = 0;
+  NOT_UNROLLED for (int i = 0; i < count; ++i) {
+    bytes |= read(w, m, (address & 0xff00) | ((address + i) & 255)) << 8 * i;
+  }
+  return bytes;
+}
+
+// The same, with the CPU's short ways to an operand and to an address in RAM.
+u32 read_bytes(World& w, Machine& m, u32 address, int count) {
+#ifndef __CUDACC__
+  const u32 place = address % RAM_BYTES;
+  if (count == 1) return read(w, m, address);
+  if (!RARELY(count != 2 || !is_ram(address) || place == RAM_BYTES - 1)) {
+    return w.ram[place] | (m.bus = w.ram[place + 1]) << 8;
+  }
+#endif
+  return read_in_page(w, m, address, count);
 }
 
 CALLED void write_other_chips(World& w, Machine& m, u32 address, u32 value) {

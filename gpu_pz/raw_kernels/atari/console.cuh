@@ -40,7 +40,8 @@ void reset_chips(World& w, int timer) {
   centre_paddles(w);
   Machine m = {};
   m.bank = FIRST_BANK;
-  Cpu cpu = {peek_in_page(w, m, RESET_VECTOR, 2), 0, 0, 0, 255};
+  const u32 low = peek(w, m, RESET_VECTOR);
+  Cpu cpu = {low | peek(w, m, RESET_VECTOR + 1) << 8, 0, 0, 0, 255};
   set_status(cpu, 0);
   store_cpu(w, cpu);
   store_machine(w, m);

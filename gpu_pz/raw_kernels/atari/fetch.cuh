@@ -118,7 +118,7 @@ CALLED void perform_from_anywhere(World& w, Machine& m) {
   m.code_end = 0;
 }
 
-// One test serves, since whatever leaves the running code in another way clears `m.code_end`.
+// Only the running code's end is tested, since any other way out of it clears `m.code_end`.
 CALLED void run_processor(World& __restrict w, Machine& __restrict m) {
   Cpu cpu = load_cpu(w);
   Counts counts = counts_of(m);

@@ -35,7 +35,9 @@ struct Machine {
   const u8* code;
   // Counted from the start of the line in which the frame began.
   int cycle, cycles_allowed;
-  int tia_touched_at, instructions_left;
+  // A frame is drawn as far as the cycle at which the program last touched the TIA.
+  int tia_touched_at;
+  int instructions_left;
   // The beam's row of the picture, the clock of that row's first pixel, and the pixels since.
   int row, row_start, x;
   // The beam has nothing to do until after this clock.

@@ -4,12 +4,14 @@
 #include "start.cuh"
 
 void power_on(World& w) {
-  for (int i = 0; i < w.ram.size(); ++i) w.ram[i] = w.noise[i];
+  NOT_UNROLLED for (int i = 0; i < w.ram.size(); ++i) w.ram[i] = w.noise[i];
 }
 
 void reset_at_random(World& w) {
   const int each = 1 + w.extra_ram.size();
   const int first = RAM_BYTES + w.console_resets % ((w.noise.size() - RAM_BYTES) / each) * each;
   reset_chips(w, w.noise[first]);
-  for (int i = 0; i < w.extra_ram.size(); ++i) w.extra_ram[i] = w.noise[first + 1 + i];
+  NOT_UNROLLED for (int i = 0; i < w.extra_ram.size(); ++i) {
+    w.extra_ram[i] = w.noise[first + 1 + i];
+  }
 }

@@ -7,7 +7,8 @@ void begin_line(World& w, Line& line, u32 colours) {
   w.colour_changes[0] = 0;
 }
 
-// Only the leavings of several frames that each stopped within this row could overfill the list.
+// The list can overflow in a row that a frame stopped within, which has the changes of two frames,
+// or if BRK pushes onto the colour registers. The rest of the row then keeps its colours.
 void add_change(World& w, Line& line, int x, u32 colour) {
   if (line.changes == MOST_CHANGES) return;
   w.colour_changes[line.changes / 2] |= (x | colour << 8) << line.changes % 2 * 16;

@@ -90,19 +90,14 @@ struct Instruction {
 
   u32 mode() const { return entry & 255; }
   constexpr u32 operation() const { return entry >> 8 & 255; }
-  int cycles() const { return entry >> 16 & 15; }
-  constexpr u32 length() const { return entry >> 20 & 3; }
-  bool reads() const { return entry >> 22 & 1; }
+  int cycles() const { return entry >> 16 & 7; }
+  constexpr u32 length() const { return entry >> 19 & 3; }
+  int bytes_read() const { return entry >> 21 & 3; }
+  bool has_pointer() const { return mode() >= INDIRECT_X && mode() <= INDIRECT; }
   u32 opcode() const { return entry >> 23 & 255; }
   u32 low() const { return operand & 255; }
   u32 high() const { return operand >> 8; }
 };
-
-u32 pointer_at(World& w, Machine& m, u32 address) {
-  if (RARELY(!is_ram(address) || address % RAM_BYTES == RAM_BYTES - 1))
-    return peek_in_page(w, m, address, 2);
-  return w.ram[address % RAM_BYTES] | (m.bus = w.ram[address % RAM_BYTES + 1]) << 8;
-}
 
 // A read takes a cycle more to cross a page. Other instructions always count that cycle.
 u32 indexed(Machine& m, Instruction in, u32 base, u32 index) {
@@ -114,12 +109,13 @@ u32 indexed(Machine& m, Instruction in, u32 base, u32 index) {
 // dropped, which shows on the bus if the stack lies in the TIA.
 u32 pop(World& w, Machine& m, Cpu& cpu, int count) {
   const u32 first = STACK + ((cpu.sp + 1) & 255);
-  if (RARELY(!is_ram(first))) peek_in_page(w, m, STACK + cpu.sp, 1);
+  if (RARELY(!is_ram(first))) peek(w, m, STACK + cpu.sp);
   cpu.sp = (cpu.sp + count) & 255;
   return first;
 }
 
-// Gives the operand's address, or for an operand that needs no read, the operand.
+// Gives the address of the operand or its pointer, or for an operand that needs no read, the
+// operand.
 u32 locate(World& w, Machine& m, Cpu& cpu, Instruction in) {
   // clang-format off
   switch (in.mode()) {
@@ -130,20 +126,33 @@ u32 locate(World& w, Machine& m, Cpu& cpu, Instruction in) {
     case ABSOLUTE:    cpu.pc += 3; m.bus = in.high(); return in.operand;
     case ABSOLUTE_X:  cpu.pc += 3; m.bus = in.high(); return indexed(m, in, in.operand, cpu.x);
     case ABSOLUTE_Y:  cpu.pc += 3; m.bus = in.high(); return indexed(m, in, in.operand, cpu.y);
-    case INDIRECT:    cpu.pc += 3; return peek_in_page(w, m, in.operand, 2);
-    case INDIRECT_X:  cpu.pc += 2; return pointer_at(w, m, (in.low() + cpu.x) & 255);
-    case INDIRECT_Y:  cpu.pc += 2; return indexed(m, in, pointer_at(w, m, in.low()), cpu.y);
-    case PULLED:      cpu.pc += 1; return pop(w, m, cpu, 1);
+    case INDIRECT:    cpu.pc += 3; m.bus = in.high(); return in.operand;
+    case INDIRECT_X:  cpu.pc += 2; return ((m.bus = in.low()) + cpu.x) & 255;
+    case INDIRECT_Y:  cpu.pc += 2; return m.bus = in.low();
+    case PULLED:      cpu.pc += 1; return pop(w, m, cpu, in.bytes_read());
+    case VECTORED:    cpu.pc += 1; return BREAK_VECTOR;
     default:          cpu.pc += 1; return cpu.a;
   }
   // clang-format on
+}
+
+// Follows any pointer at `address`, and gives the operand. One loop makes both reads, since on the
+// GPU each `read_bytes` holds a copy of the beam's code.
+u32 read_operand(World& w, Machine& m, const Cpu& cpu, Instruction in, u32& address) {
+  for (bool is_pointer = in.has_pointer(); is_pointer || in.bytes_read(); is_pointer = false) {
+    const u32 bytes = read_bytes(w, m, address, is_pointer ? 2 : in.bytes_read());
+    if (!is_pointer) return bytes;
+    address = indexed(m, in, bytes, in.mode() == INDIRECT_Y ? cpu.y : 0);
+  }
+  return address;
 }
 
 // While a program only waits for the timer, with a load and a branch back to it, time jumps ahead.
 // The last turn before the timer reads 0 is left to run, and so sets the registers.
 CALLED void skip_polling(World& w, Machine& m, u32 operation, u32 load, int cycles_a_turn) {
   constexpr u32 ABSOLUTE_BIT = 0x2c, ABSOLUTE_LDY = 0xac, TIMER = 0x284;
-  if (!is_plain_code(load) || timer_expired(w, m.cycle)) return;
+  // The loop has a byte more than `is_plain_code` vouches for.
+  if (!is_plain_code(load) || !is_plain_code(load + 1) || timer_expired(w, m.cycle)) return;
   const u32 place = rom_place(m, load), opcode = w.rom[place];
   const u32 address = w.rom[place + 1] | w.rom[place + 2] << 8;
   const bool loads = opcode - ABSOLUTE_LDY < 3;
@@ -218,28 +227,17 @@ Writes push(Cpu& cpu, u32 bytes, int count) {
   return {top, bytes, count};
 }
 
-u32 pull(World& w, Machine& m, Cpu& cpu, int count) {
-  const u32 top = pop(w, m, cpu, count);
-  return count == 2 ? pointer_at(w, m, top) : peek_in_page(w, m, top, count);
-}
-
 Writes jump_to_subroutine(Cpu& cpu, u32 address) {
   const u32 last_byte = (cpu.pc - 1) & 0xffff;
   cpu.pc = address;
   return push(cpu, last_byte, 2);
 }
 
-Writes software_interrupt(World& w, Machine& m, Cpu& cpu) {
+Writes software_interrupt(Cpu& cpu, u32 address) {
   const u32 saved = ((cpu.pc + 1) & 0xffff) << 8 | status(cpu);
   cpu.flags |= INTERRUPT;
-  cpu.pc = peek_in_page(w, m, BREAK_VECTOR, 2);
+  cpu.pc = address;
   return push(cpu, saved, 3);
-}
-
-void return_from_interrupt(World& w, Machine& m, Cpu& cpu) {
-  const u32 saved = pull(w, m, cpu, 3);
-  set_status(cpu, saved & 255);
-  cpu.pc = saved >> 8;
 }
 
 Writes operate(World& w, Machine& m, Cpu& cpu, u32 operation, u32 address, u32 value) {
@@ -292,9 +290,9 @@ Writes operate(World& w, Machine& m, Cpu& cpu, u32 operation, u32 address, u32 v
 
     case JMP: cpu.pc = address; break;
     case JSR: return jump_to_subroutine(cpu, address);
-    case RTS: cpu.pc = pull(w, m, cpu, 2) + 1; break;
-    case BRK: return software_interrupt(w, m, cpu);
-    case RTI: return_from_interrupt(w, m, cpu); break;
+    case RTS: cpu.pc = value + 1; break;
+    case BRK: return software_interrupt(cpu, value);
+    case RTI: set_status(cpu, value & 255); cpu.pc = value >> 8; break;
 
     case PHA: return push(cpu, cpu.a, 1);
     case PHP: return push(cpu, status(cpu), 1);
@@ -315,11 +313,13 @@ Writes operate(World& w, Machine& m, Cpu& cpu, u32 operation, u32 address, u32 v
 void perform(World& w, Machine& m, Cpu& cpu, Instruction in) {
   m.cycle += in.cycles();
   m.bus = in.opcode();
-  const u32 address = locate(w, m, cpu, in);
-  const u32 value = in.reads() ? read(w, m, address) : address;
+  u32 address = locate(w, m, cpu, in);
+  const u32 value = read_operand(w, m, cpu, in, address);
   Writes out = operate(w, m, cpu, in.operation(), address, value);
   NOT_UNROLLED for (int i = 0; i < out.count; ++i) {
     const u32 to = i ? STACK + ((out.address - i) & 255) : out.address;
     write(w, m, to, out.bytes >> 8 * (out.count - 1 - i) & 255);
   }
+  // JSR and BRK end by reading their target's high byte, which shows in code that runs in the TIA.
+  if (out.count > 1) m.bus = cpu.pc >> 8;
 }

@@ -3,12 +3,10 @@
 // The game is data: w.scoring holds its formulas from envs/_atari/formulas.py, as rows that each
 // combine the value in hand with one operand. What they remember is in w.tally.
 //
-// A reset calls clear_score, and then score_frame after EVERY frame that it goes on to play: mode
-// selection, the holds of RESET and the starting actions. Their rewards are dropped, and they are
-// all played and scored even if game_over is true meanwhile. Outside a reset, no frame is played
-// once game_over is true.
-
-#pragma once
+// A reset calls clear_score, and then score_frame after the frames that it goes on to play: mode
+// selection, the holds of RESET and the starting actions. Their rewards are
+// dropped, and they are all played even if game_over is true meanwhile. Outside a reset, no frame
+// is played once game_over is true.
 
 // In the console's RAM or, from 0x1000 on, in the cartridge's.
 int byte_of_ram(const World& w, int address) {
@@ -58,13 +56,15 @@ class Saved {
 
 int count_bytes(const World& w, int wanted, int first, int last) {
   int found = 0;
-  for (int at = first; at <= last; ++at) found += byte_of_ram(w, at) == wanted;
+  NOT_UNROLLED for (int at = first; at <= last; ++at) found += byte_of_ram(w, at) == wanted;
   return found;
 }
 
 int count_pieces(const World& w, int sign, int first, int last) {
   int found = 0;
-  for (int at = first; at <= last; ++at) found += max(sign * i8(byte_of_ram(w, at)), 0);
+  NOT_UNROLLED for (int at = first; at <= last; ++at) {
+    found += max(sign * i8(byte_of_ram(w, at)), 0);
+  }
   return found;
 }
 

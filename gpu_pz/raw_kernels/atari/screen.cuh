@@ -1,4 +1,4 @@
-// How `w.screens` keeps a row in half the bytes that it has pixels.
+// How `w.screens` keeps a row of 160 pixels in 80 bytes.
 //
 // Two bits say which of four inks a pixel is in, as the TIA picks among its colour registers. Then
 // come the colour that each ink starts with, and a list of changes: from this pixel on, the ink
@@ -7,7 +7,7 @@
 
 #include "machine.cuh"
 
-// A row's words. envs/_atari/screens.py reads them too.
+// A row's words. envs/_atari/rows.py reads them too.
 constexpr int LOW_BITS = 0, HIGH_BITS = WORDS_A_LINE, FIRST_COLOURS = 2 * WORDS_A_LINE;
 constexpr int CHANGES = FIRST_COLOURS + 1, MOST_CHANGES = 18;
 constexpr int ROW_WORDS = CHANGES + MOST_CHANGES / 2;

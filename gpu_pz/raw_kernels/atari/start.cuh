@@ -9,7 +9,7 @@ template <class F>
 void for_all_of_machine(World& w, F f) {
   int place = 0;
   const auto visit = [&](auto field) {
-    for (int i = 0; i < field.size(); ++i) f(place + i, field[i]);
+    NOT_UNROLLED for (int i = 0; i < field.size(); ++i) f(place + i, field[i]);
     place += field.size();
   };
   visit(w.ram);
