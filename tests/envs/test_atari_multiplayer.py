@@ -229,3 +229,9 @@ def test_it_trains_on_stacks():
     (run,) = train("boxing_v2", options={"max_cycles": 20}, device="cpu", **brief).runs
     assert run.settings["network"] == "centred_conv"
     assert run.evaluation.returns["first"].mean == -run.evaluation.returns["second"].mean
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("options", [{}, {"max_cycles": 5}, {"game_version": "capture"}])
+def test_a_true_rom_that_is_slow_to_draw_passes_its_trial(options):
+    gpu_pz.make_single("maze_craze_v3", auto_rom_install_path=ROMS, **options).close()

@@ -8,14 +8,17 @@ import numpy as np
 from gpu_pz import Env, make, make_single, to_numpy
 from gpu_pz.envs._atari.chips import CHIPS
 
-_STEPS, _CYCLES_A_LINE = 30, 76
+# Maze Craze draws no picture while it builds its maze, which takes tens of frames.
+_FRAMES, _FEWEST_STEPS = 300, 30
+_CYCLES_A_LINE = 76
 # A television takes 262 lines or 312.
 _FEWEST_LINES = 200
 
 
 def try_rom(path: Path, env: Env) -> tuple[str, ...]:
     """As a Spec's `cautions`. It plays one more env of the same build, so nothing is compiled."""
-    spec, per_env = dataclasses.replace(env.spec, cautions=None), env.settings.per_env
+    spec = dataclasses.replace(env.spec, cautions=None, time_limit=None)
+    per_env = env.settings.per_env
     if env.generator is None:
         trial = make(spec, device=env.device, arrays="numpy", autoreset="disabled", per_env=per_env)
     else:
@@ -34,7 +37,8 @@ def _fault_of(env: Env) -> str | None:
     env.reset(seed=0)
     if to_numpy(env.state["never_started"]).item():
         return "never reaches the game's mode"
-    for _ in range(_STEPS):
+    frameskip = int(to_numpy(env.params["frameskip"]).flat[0])
+    for _ in range(max(_FRAMES // frameskip, _FEWEST_STEPS)):
         if _drew_a_frame(dict(zip(CHIPS, to_numpy(env.state["chips"])[0], strict=True))):
             return None
         env.step(np.zeros(env.action_shape, np.int32))
