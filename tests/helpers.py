@@ -54,9 +54,9 @@ def quick_only(cases, *quick):
     ]
 
 
-def thorough_for(cases, *slow):
-    """Parameters, of which `make test` leaves out the slow ones."""
-    return quick_only(cases, *(case for case in cases if case not in slow))
+def thorough_for(games, *slow):
+    """Ids as parameters. The `slow` ones are left to `make test-cuda`."""
+    return [pytest.param(game, marks=[pytest.mark.thorough] * (game in slow)) for game in games]
 
 
 def start_python(code, **environment):
