@@ -90,7 +90,7 @@ def measure(device, seed, seconds, episodes, out, **given):
         "cpu_seconds" if on_a_cpu else "wall_seconds": curve[-1]["seconds"],
         "trained": vars(score),
         "target": TARGET,
-        "reached": score.mean - score.margin >= TARGET,
+        "reached": score.mean - (score.margin or 0) >= TARGET,
         "curve": curve,
     }
 

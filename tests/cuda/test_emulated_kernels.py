@@ -18,10 +18,15 @@ from gpu_pz.testing._hashes import recorded_hashes, trajectory_hash
 from tests.cuda import measure
 from tests.cuda.tools import emulator, games, step_traffic
 from tests.cuda.tools.worker import on_emulator
-from tests.helpers import assert_same
+from tests.helpers import GAMES_IN_3D, assert_same
 
 SIZES = (1, 31, 33, 255, 257)
 EVERYTHING = {"final_obs": True, "global_state": True}
+
+
+def sizes_of(game):
+    """On both sides of a block's envs, which in the 3D games are 8 or 16."""
+    return (1, 7, 9, 15, 33) if game in GAMES_IN_3D else SIZES
 
 
 def run_with(driver, **how):
@@ -32,7 +37,7 @@ def run_with(driver, **how):
 @on_emulator
 def test_the_kernels_give_the_cpus_bits(driver, game):
     """Each size, mode and order at least once. With a block to an env, no size leaves a tail."""
-    sizes = (1, 2, 3, 4, 5) if games.one_block_an_env(game) else SIZES
+    sizes = (1, 2, 3, 4, 5) if games.one_block_an_env(game) else sizes_of(game)
     for case, (size, mode) in enumerate(zip(sizes, itertools.cycle(AUTORESET_MODES))):
         run_with(driver, reverse=case % 2 == 0, seed=case)
         extras = EVERYTHING if case < 3 else {}
@@ -44,7 +49,7 @@ def test_the_kernels_give_the_cpus_bits(driver, game):
 @on_emulator
 def test_the_kernels_give_the_cpus_bits_at_each_size_in_each_mode_and_order(driver, game):
     for case, (size, mode, reverse) in enumerate(
-        itertools.product(SIZES, AUTORESET_MODES, (False, True))
+        itertools.product(sizes_of(game), AUTORESET_MODES, (False, True))
     ):
         run_with(driver, reverse=reverse, seed=case)
         extras = EVERYTHING if reverse else {}
