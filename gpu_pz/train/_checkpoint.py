@@ -53,22 +53,25 @@ def reading(path: PathLike) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # An unpickler can raise anything for bytes that are not its own.
-        raise ValueError(
-            f"{path} is not a checkpoint of `gpu-pz train`, or is cut off or damaged "
-            f"({type(error).__name__})"
-        ) from error
+        raise _unreadable(path, error) from error
 
 
 @contextmanager
 def resuming(path: PathLike) -> Iterator[None]:
     """A game may refuse the state in a sound file, and its reason is then the one to give."""
-    with reading(path):
-        try:
-            yield
-            return
-        except ValueError as error:
-            refusal = error
-    raise ValueError(f"{path} cannot be resumed: {refusal}") from refusal
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{path} cannot be resumed: {error}") from error
+    except Exception as error:
+        raise _unreadable(path, error) from error
+
+
+def _unreadable(path: PathLike, error: Exception) -> ValueError:
+    return ValueError(
+        f"{path} is not a checkpoint of `gpu-pz train`, or is cut off or damaged "
+        f"({type(error).__name__})"
+    )
 
 
 def _the_file(path: Path) -> Path:
