@@ -116,8 +116,7 @@ def beside_mujoco(game):
         if index % (LEVELS // TURNS) == 0:
             seconds[0, awake] += own_seconds(env, actions, awake) / TURNS
     ours, theirs = LEVELS * len(actions) / seconds
-    for own, other in [(0, 1), (1, 1), (0, 0)]:
-        sleepers = ["Both", "Ours", "Neither"][own + other]
+    for sleepers, own, other in [("Ours", 0, 1), ("Neither", 1, 1), ("Both", 0, 0)]:
         rates = f"{ours[own]:,.0f} | {theirs[other]:,.0f} | {ours[own] / theirs[other]:.1f}"
         print(f"| {game.name} | {sleepers} | {rates} |", flush=True)
 

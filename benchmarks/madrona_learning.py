@@ -22,10 +22,11 @@ import torch
 from scipy.stats import binomtest
 
 import gpu_pz
+from gpu_pz.envs._madrona.escape_room import ROOMS
+from gpu_pz.envs._madrona.hide_and_seek import FIRST_PAID_STEP
 from gpu_pz.testing._timing import hardware
 from gpu_pz.train import Trainer, evaluate
 
-DOORS, PAID_STEPS = 3, 145
 LOOKS_IN_A_RUN, EPISODES_FOR_A_LOOK = 20, 200
 # The batch, the widths and the discount are those of Madrona's trainer. It takes two gradient steps
 # for each rollout and this takes 32, so as to need fewer rollouts. They have not been tuned.
@@ -63,7 +64,7 @@ def escapes(trainer, episodes, **how):
     """An agent's return, and for each door the share of episodes in which both agents pass it."""
     result = evaluate(trainer.policy, episodes=episodes, device=trainer.env.device, **how)
     passed = result.episodes["doors_passed/agent"]
-    doors = {f"door_{k}": share_of(passed >= k) for k in range(1, DOORS + 1)}
+    doors = {f"door_{k}": share_of(passed >= k) for k in range(1, ROOMS + 1)}
     return {"return": vars(result.returns["agent"]), **doors}
 
 
@@ -95,7 +96,8 @@ def match(trainer, episodes, *random_teams):
         episodes=episodes,
         device=trainer.env.device,
     )
-    seen = {name: steps / PAID_STEPS for name, steps in vars(result.scores["hider"]).items()}
+    paid_steps = game.time_limit - FIRST_PAID_STEP + 1
+    seen = {name: steps / paid_steps for name, steps in vars(result.scores["hider"]).items()}
     return {"seen": seen} | {f"return/{team}": vars(x) for team, x in result.returns.items()}
 
 
@@ -118,7 +120,7 @@ TASKS = {
         "escape_room_v0",
         FOR_A_GPU,
         learn_to_escape,
-        {"door": DOORS, "target": 0.5},
+        {"door": ROOMS, "target": 0.5},
     ),
 }
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from gpu_pz.rigid_bodies import Shape
-from tests.helpers import assert_same, make
+from tests.helpers import GAMES_IN_3D, assert_same, make
 
-pytestmark = pytest.mark.parametrize("game", ["escape_room_v0", "hide_and_seek_v0"])
+pytestmark = pytest.mark.parametrize("game", GAMES_IN_3D)
 
 
 def test_every_state_of_random_play_can_be_restored(game):
