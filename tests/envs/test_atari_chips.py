@@ -34,8 +34,8 @@ def load(tmp_path):
     return load
 
 
-def screen_of(env):
-    return colour_numbers(env.state["screens"][0], env.state["chips"][0])
+def screen_of(env, height=210):
+    return colour_numbers(env.state["screens"][0], env.state["chips"][0], height)
 
 
 def results_of(env, count):
@@ -113,6 +113,22 @@ def test_a_playfield_and_a_moved_player_are_drawn_and_collide(load):
 def test_random_programs_run_as_in_ale(load, kind, seeds):
     for seed in seeds:
         assert_as_in_ale(*load(programs.rom(getattr(programs, kind)(seed))))
+
+
+@pytest.mark.parametrize("changes", [10, 12, 18])
+def test_a_row_of_a_tall_screen_keeps_ten_changes_and_spoils_no_other(load, changes):
+    code = store(programs.VBLANK, 0) + lines(60)
+    code += op("LDA", "IMMEDIATE", 0x24) + op("LDX", "IMMEDIATE", 0x86)
+    code += op("STA", "ZERO_PAGE", programs.WSYNC) + idle(21)
+    for change in range(changes):
+        code += op(("STA", "STX")[change % 2], "ZERO_PAGE", programs.COLUBK)
+    env, path = load(programs.rom(code + lines(250)), "laser_gates")
+    ours, theirs = screen_of(env, 250), original(path).getScreen()
+    (row,) = np.flatnonzero(np.diff(theirs).any(axis=1))
+    edges = np.flatnonzero(np.diff(theirs[row])) + 1
+    assert len(edges) == changes
+    theirs[row, edges[9] :] = theirs[row, edges[9]]
+    np.testing.assert_array_equal(ours, theirs)
 
 
 def test_the_rest_of_a_row_shows_through_frames_that_stop_within_it(load):

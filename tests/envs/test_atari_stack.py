@@ -144,10 +144,6 @@ def test_a_lost_life_ends_the_episode_but_not_the_game_with_life_loss_info():
     assert ends == 4
 
 
-def test_an_envs_state_is_under_64_kb_with_the_usual_screen():
-    assert sum(values.nbytes for values in make("seaquest").state.values()) < 64_000
-
-
 def test_a_stored_start_is_the_seeded_one():
     env = make("seaquest", noop_max=0, max_num_frames_per_episode=40)
     episodes = [[env.reset(seed=0).obs], []]

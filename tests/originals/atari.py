@@ -40,10 +40,11 @@ def _assert_equal(ours, theirs, what, when):
 def _frame_check(env, ale):
     """It compares colour numbers, which costs far less than comparing their colours."""
     ram, chips, screens = (env.state[name][0] for name in ("ram", "chips", "screens"))
+    height, _ = ale.getScreenDims()
 
     def check(when):
         _assert_equal(ram, ale.getRAM(), "RAM", when)
-        _assert_equal(colour_numbers(screens, chips), ale.getScreen(), "screen", when)
+        _assert_equal(colour_numbers(screens, chips, height), ale.getScreen(), "screen", when)
 
     return check
 

@@ -17,7 +17,7 @@ INPUTS = {
 SECOND_PLAYER = 16
 # The places in `w.console`.
 CONSOLE = (
-    *("FIRST_LINE", "LAST_LINE", "IS_PAL", "BLANKS_EDGE", "DIFFICULTY"),
+    *("HEIGHT", "ROW_WORDS", "FIRST_LINE", "LAST_LINE", "IS_PAL", "BLANKS_EDGE", "DIFFICULTY"),
     *("MOST_RESISTANCE", "FOUR_PADDLES", "SWAPPED"),
 )
 # Cycles, which move back as the count does.
@@ -34,7 +34,7 @@ CHIPS = (
 )
 
 
-def constants(scheme: str, extra_ram: bool, height: int) -> dict[str, int]:
+def constants(scheme: str, extra_ram: bool) -> dict[str, int]:
     numbered = {name: n for names in (SCHEMES, CONSOLE, CHIPS) for n, name in enumerate(names)}
     return {
         **numbered,
@@ -46,7 +46,6 @@ def constants(scheme: str, extra_ram: bool, height: int) -> dict[str, int]:
         "LAST_MOMENT": numbered[_MOMENTS[-1]],
         "SCHEME": numbered["PLAIN" if scheme in ("2K", "4K") else scheme],
         "HAS_EXTRA_RAM": extra_ram,
-        "HEIGHT": height,
     }
 
 

@@ -77,13 +77,14 @@ class Console:
         setup, stack, is_stack = self.setup, self.stack, self.obs_type == "stack"
         key = zlib.crc32(self.variant.encode())
         scheme = setup.cartridge.removesuffix("+RAM")
-        machine = chips.state(setup.has_extra_ram) | screens.state(setup.height)
+        screen_words = screens.words(self.players)
+        machine = chips.state(setup.has_extra_ram) | screens.state(screen_words)
         machine["tally"] = Field((formulas.tally_size(self.players),), np.int32, persistent=True)
         copied = (sum(part.size for part in machine.values() if not part.in_place),)
         frames = _frameskip_range(self.frameskip)
         return Spec(
             constants={
-                **chips.constants(scheme, setup.has_extra_ram, setup.height),
+                **chips.constants(scheme, setup.has_extra_ram),
                 **orders.CONSTANTS,
                 **{f"AS_{kind.upper()}": number for number, kind in enumerate(_OBS_TYPES)},
                 "OBS_TYPE": _OBS_TYPES.index(self.obs_type),
@@ -102,7 +103,7 @@ class Console:
             },
             scratch={
                 **screens.scratch(),
-                **stack.scratch(is_stack),
+                **stack.scratch(is_stack, screen_words),
                 "before_step": Field(copied, np.int32, in_place=True),
                 "adds_image": Field((), bool),
             },
@@ -125,7 +126,7 @@ class Console:
             },
             serial=True,
             follow_up=is_stack,
-            draw=functools.partial(screens.draw, setup.is_pal),
+            draw=functools.partial(screens.draw, setup),
             render_fps=max(60 // frames[0], 1),
             keys=None if self.continuous else controls.keys(self.actions),
             check_state=functools.partial(states.check, machine, scheme, key),
@@ -143,6 +144,8 @@ class Console:
     def _wiring(self) -> NDArray[np.int32]:
         setup = self.setup
         values = {
+            "HEIGHT": setup.height,
+            "ROW_WORDS": screens.words(self.players) // setup.height,
             "FIRST_LINE": setup.first_line,
             "LAST_LINE": orders.PAL_LINES if setup.is_pal else orders.NTSC_LINES,
             "IS_PAL": setup.is_pal,

@@ -98,7 +98,7 @@ class Interface:
 
     def _screen(self, colours: _Bytes) -> _Bytes:
         state = self._batch.state
-        return picture(state["screens"][0], state["chips"][0], colours)
+        return picture(state["screens"][0], state["chips"][0], self._setup.height, colours)
 
 
 def _given(values: _Bytes, out: _Bytes | None) -> _Bytes | None:

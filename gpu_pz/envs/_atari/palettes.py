@@ -59,11 +59,13 @@ def palette(is_pal: bool) -> NDArray[np.uint8]:
     return table
 
 
-def colour_numbers(screens: NDArray[Any], chips: NDArray[Any]) -> NDArray[np.uint8]:
+def colour_numbers(screens: NDArray[Any], chips: NDArray[Any], height: int) -> NDArray[np.uint8]:
     """One env's newest screen."""
-    return unpacked(screens[chips[CHIPS.index("SCREEN")]])
+    return unpacked(screens[chips[CHIPS.index("SCREEN")]], height)
 
 
-def picture(screens: NDArray[Any], chips: NDArray[Any], colours: NDArray[Any]) -> NDArray[Any]:
+def picture(
+    screens: NDArray[Any], chips: NDArray[Any], height: int, colours: NDArray[Any]
+) -> NDArray[Any]:
     """One env's newest screen, with each colour number looked up in `colours`."""
-    return colours.take(colour_numbers(screens, chips), axis=0)
+    return colours.take(colour_numbers(screens, chips, height), axis=0)

@@ -5,22 +5,22 @@ from numpy.typing import NDArray
 
 from gpu_pz.envs._atari.chips import WIDTH
 
-MOST_CHANGES, ROW_WORDS = 18, 20
 # Where the first colours and the changes lie among a row's bytes.
 _COLOURS, _CHANGES = 2 * WIDTH // 8, 2 * WIDTH // 8 + 4
 _COLUMNS = np.arange(WIDTH, dtype=np.uint8)
 
 
-def unpacked(screen: NDArray[np.uint32]) -> NDArray[np.uint8]:
+def unpacked(screen: NDArray[np.uint32], height: int) -> NDArray[np.uint8]:
     """Each pixel's colour number."""
-    rows = np.ascontiguousarray(screen).view(np.uint8)
+    used = screen[: height * (len(screen) // height)]
+    rows = np.ascontiguousarray(used).view(np.uint8).reshape(height, -1)
     bits = np.unpackbits(rows[:, :_COLOURS], axis=1, bitorder="little")
     inks = bits[:, :WIDTH] + bits[:, WIDTH:] * np.uint8(2)
     pixels = np.zeros_like(inks)
     for ink, colours in enumerate(rows[:, _COLOURS:_CHANGES].T):
         pixels += (inks == ink) * colours[:, None]
     changing = np.arange(len(rows))
-    for starts, colours in rows[:, _CHANGES:].T.reshape(MOST_CHANGES, 2, -1):
+    for starts, colours in rows[:, _CHANGES:].T.reshape(-1, 2, height):
         changing = changing[starts[changing] > 0]
         if not changing.size:
             break

@@ -5,17 +5,26 @@ from numpy.typing import NDArray
 
 from gpu_pz import Field, Values
 from gpu_pz.envs._atari import shapes
+from gpu_pz.envs._atari.games import Game
 from gpu_pz.envs._atari.palettes import palette, picture
-from gpu_pz.envs._atari.rows import MOST_CHANGES, ROW_WORDS
+
+# Those of a row with a full list, of 18 changes of colour.
+_LIST_WORDS = 9
 
 
-def state(height: int) -> dict[str, Field]:
-    return {"screens": Field((2, height, ROW_WORDS), np.uint32, in_place=True, persistent=True)}
+def words(players: int) -> int:
+    """A screen's size, which its rows share evenly. With the usual stack it keeps the state under
+    64,000 bytes. For one player that is 210 full rows. Several also keep a random generator."""
+    return 4200 if players == 1 else 3840
+
+
+def state(size: int) -> dict[str, Field]:
+    return {"screens": Field((2, size), np.uint32, in_place=True, persistent=True)}
 
 
 def scratch() -> dict[str, Field]:
     return {
-        "colour_changes": Field((MOST_CHANGES // 2 + 1,), np.uint32),
+        "colour_changes": Field((_LIST_WORDS + 1,), np.uint32),
         "changed_rows": Field((2, 8), np.uint32),
     }
 
@@ -24,5 +33,5 @@ def tables() -> dict[str, NDArray[np.uint32]]:
     return shapes.tables()
 
 
-def draw(is_pal: bool, values: Values) -> NDArray[np.uint8]:
-    return picture(values["screens"], values["chips"], palette(is_pal)[:, :3])
+def draw(setup: Game, values: Values) -> NDArray[np.uint8]:
+    return picture(values["screens"], values["chips"], setup.height, palette(setup.is_pal)[:, :3])

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from gpu_pz import Field
 from gpu_pz.envs._atari.chips import WIDTH
-from gpu_pz.envs._atari.rows import ROW_WORDS
+from gpu_pz.envs._atari.games import FOR_SEVERAL, GAMES
 from gpu_pz.options import flag, whole_number
 
 _DEFAULTS = {"img_height": 84, "img_width": 84, "grayscale": True, "stack_num": 4, "maxpool": True}
 _MOST_IMAGES = 64
+_HEIGHTS = {game.height for game in (*GAMES.values(), *FOR_SEVERAL.values())}
 # OpenCV leaves out a pixel of which it would take no more than this.
 _SLIVER = 1e-3
 
@@ -38,6 +39,8 @@ class Stack:
         self.stack_num = whole_number("stack_num", stack_num, 1, _MOST_IMAGES)
         self.maxpool = flag("maxpool", maxpool)
         self.channels = 1 if grayscale else 3
+        # Enough for a screen of any height, so that all share a build.
+        self.row_taps = max(_taps(n, self.img_height) for n in _HEIGHTS if n >= self.img_height)
         self.shape = (self.stack_num, self.img_height, self.img_width, *[3] * (not grayscale))
 
     def refuse_options(self, obs_type: str) -> None:
@@ -51,8 +54,8 @@ class Stack:
             "IMAGE_WIDTH": self.img_width,
             "CHANNELS": self.channels,
             "STACK_SIZE": self.stack_num,
-            "ROW_TAPS": _overlaps(self.rows, self.img_height)[1].shape[1],
-            "COLUMN_TAPS": _overlaps(WIDTH, self.img_width)[1].shape[1],
+            "ROW_TAPS": self.row_taps,
+            "COLUMN_TAPS": _taps(WIDTH, self.img_width),
         }
 
     def state(self, in_use: bool) -> dict[str, Field]:
@@ -63,12 +66,12 @@ class Stack:
             "newest_image": Field((), np.uint8, 0, self.stack_num - 1, persistent=True),
         }
 
-    def scratch(self, in_use: bool) -> dict[str, Field]:
+    def scratch(self, in_use: bool, screen_words: int) -> dict[str, Field]:
         # The last row's sums run on past its end, with no weight.
-        size = (self.channels * self.constants()["ROW_TAPS"] + 1) * WIDTH
+        size = (self.channels * self.row_taps + 1) * WIDTH
         return {
             "pooled_rows": Field((size * in_use,), np.uint8, in_place=True),
-            "earlier_screens": Field((2, self.rows * in_use, ROW_WORDS), np.uint32, in_place=True),
+            "earlier_screens": Field((2, screen_words * in_use), np.uint32, in_place=True),
         }
 
     def tables(self) -> dict[str, NDArray[Any]]:
@@ -84,8 +87,9 @@ class Stack:
         column_weights[:, first_column] = weights.T
         return {
             "first_row": first_row,
+            "last_row": (first_row + np.count_nonzero(row_weights, axis=1) - 1).astype(np.uint8),
             "first_column": first_column,
-            "row_weights": row_weights,
+            "row_weights": np.pad(row_weights, [(0, 0), (0, self.row_taps - row_weights.shape[1])]),
             "column_weights": column_weights,
             "area_finish": np.array(finish, np.float32),
         }
@@ -101,6 +105,10 @@ def _side(name: str, size: int, screen: int) -> int:
 
 def _scale(source: int, size: int) -> float:
     return 1 / (size / source)  # With OpenCV's rounding.
+
+
+def _taps(source: int, size: int) -> int:
+    return int(_overlaps(source, size)[1].shape[1])
 
 
 @functools.cache

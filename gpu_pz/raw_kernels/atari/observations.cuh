@@ -13,16 +13,16 @@ u8& grey_at(Channels pixel) {
 template <class Picture>
 void observe_screen(const World& w, Picture obs, Share& share) {
   const auto palette = w.palette;
-  for (int row = 0; row < HEIGHT; ++row) {
-    const u32* words = &w.screens[w.chips[SCREEN]][row][0];
+  for (int row = 0; row < w.console[HEIGHT]; ++row) {
+    const u32* words = newest_row(w, row);
     if constexpr (OBS_TYPE == AS_RGB) {
-      const auto number = shades_of(words, [](u32 colour) { return colour; });
+      const auto number = shades_of(w, words, [](u32 colour) { return colour; });
       share.each(WIDTH, [&](int x) {
         const auto colour = palette[number(x)];
         obs[row][x] = {colour[0], colour[1], colour[2]};
       });
     } else {
-      const auto grey = shades_of(words, [&](u32 colour) { return palette[colour][GREY]; });
+      const auto grey = shades_of(w, words, [&](u32 colour) { return palette[colour][GREY]; });
       share.each(WIDTH, [&](int x) { grey_at(obs[row][x]) = grey(x); });
     }
   }

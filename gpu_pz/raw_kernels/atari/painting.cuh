@@ -7,10 +7,10 @@ void begin_line(World& w, Line& line, u32 colours) {
   w.colour_changes[0] = 0;
 }
 
-// The list can overflow in a row that a frame stopped within, which has the changes of two frames,
-// or if BRK pushes onto the colour registers. The rest of the row then keeps its colours.
+// Even a full list can overflow: in a row that a frame stopped within, which has the changes of two
+// frames, or if BRK pushes onto the colour registers. The rest of the row then keeps its colours.
 void add_change(World& w, Line& line, int x, u32 colour) {
-  if (line.changes == MOST_CHANGES) return;
+  if (line.changes == 2 * list_words(w)) return;
   w.colour_changes[line.changes / 2] |= (x | colour << 8) << line.changes % 2 * 16;
   w.colour_changes[line.changes / 2 + 1] = 0;
   ++line.changes;
@@ -52,8 +52,8 @@ void finish_line(World& w, const Line& line, int row) {
   UNROLLED for (int ink = 0; ink < INKS; ++ink) {
     if (!any(in_ink(line.low, line.high, ink) & before(w, WIDTH))) colours &= ~(255u << 8 * ink);
   }
-  const u32* old = &w.screens[w.chips[SCREEN]][row][0];
-  const int listed = min(line.changes / 2 + 1, MOST_CHANGES / 2);
+  const u32* old = newest_row(w, row);
+  const int room = list_words(w), listed = min(line.changes / 2 + 1, room);
   u32 differs = (colours ^ old[FIRST_COLOURS]) | (w.colour_changes[0] ^ old[CHANGES]);
   NOT_UNROLLED for (int i = 1; i < listed; ++i) differs |= w.colour_changes[i] ^ old[CHANGES + i];
   const Pixels moved =
@@ -65,16 +65,16 @@ void finish_line(World& w, const Line& line, int row) {
     words[HIGH_BITS + i] = line.high[i];
   }
   words[FIRST_COLOURS] = colours;
-  for (int i = 0; i < MOST_CHANGES / 2; ++i) {
+  NOT_UNROLLED for (int i = 0; i < room; ++i) {
     words[CHANGES + i] = i < listed ? w.colour_changes[i] : 0;
   }
 }
 
 // A frame may stop within a row, and an unfinished one go on from there. The rest stays as it was.
 CALLED void paint_as_it_was(World& w, Line& line, int row, int from, int to) {
-  const u32* old = &w.screens[w.chips[SCREEN]][row][0];
+  const u32* old = newest_row(w, row);
   const Inks inks = {pixels_from(old[LOW_BITS]), pixels_from(old[HIGH_BITS])};
   NOT_UNROLLED for (int x = from; x < to; ++x) {
-    paint(w, line, x, x + 1, inks, with_colour(line.colours, ink_at(old, x), colour_at(old, x)));
+    paint(w, line, x, x + 1, inks, with_colour(line.colours, ink_at(old, x), colour_at(w, old, x)));
   }
 }

@@ -15,13 +15,13 @@ constexpr int GREY = 3, FIRST_CHANNEL = CHANNELS == 1 ? GREY : 0;
 
 u32 newest_screen(const World& w) { return bit(w.chips[SCREEN]); }
 
-// `w.pooled_rows` is a ring of as many rows as one row of an image covers.
+// `w.pooled_rows` is a ring of as many rows as one row of an image can cover.
 int pooled_row(int channel, int row) { return (channel * ROW_TAPS + row % ROW_TAPS) * WIDTH; }
 
 const u32* row_of(const World& w, int source, int row) {
-  const int screen = source % 2;
+  const int screen = source % 2, start = row_offset(w, row);
   const bool is_kept = source >= EARLIER && has_changed(w, screen, row);
-  return is_kept ? &w.earlier_screens[screen][row][0] : &w.screens[screen][row][0];
+  return is_kept ? &w.earlier_screens[screen][start] : &w.screens[screen][start];
 }
 
 void pool_row(World& w, u32 sources, int channel, int row) {
@@ -29,7 +29,7 @@ void pool_row(World& w, u32 sources, int channel, int row) {
   auto pooled = w.pooled_rows;
   const int first = pooled_row(channel, row);
   NOT_UNROLLED for (u32 left = sources; left; left &= left - 1) {
-    const auto level = shades_of(row_of(w, lowest_bit(left), row), shade);
+    const auto level = shades_of(w, row_of(w, lowest_bit(left), row), shade);
     const u8 kept = left == sources ? 0 : 255;
     w.each(WIDTH, [&](int x) { pooled[first + x] = max(u8(pooled[first + x] & kept), level(x)); });
   }
@@ -38,9 +38,7 @@ void pool_row(World& w, u32 sources, int channel, int row) {
 // Keeps the newest screen from being painted over, and gives where it can be pooled from.
 u32 set_screen_aside(World& w) {
   const int screen = w.chips[SCREEN];
-  NOT_UNROLLED for (int row = 0; row < HEIGHT; ++row) {
-    copy_row(&w.screens[screen][row][0], &w.earlier_screens[screen][row][0]);
-  }
+  NOT_UNROLLED for (int row = 0; row < w.console[HEIGHT]; ++row) keep_as_earlier(w, screen, row);
   w.changed_rows[screen].fill(~0u);
   return newest_screen(w) << EARLIER;
 }

@@ -1,17 +1,26 @@
-// How `w.screens` keeps a row of 160 pixels in 80 bytes.
+// How `w.screens` keeps a row of 160 pixels in up to 80 bytes.
 //
 // Two bits say which of four inks a pixel is in, as the TIA picks among its colour registers. Then
 // come the colour that each ink starts with, and a list of changes: from this pixel on, the ink
-// that it is in has that colour. The list has room for a write on every third cycle, which is as
-// fast as the 6502 can store.
+// that it is in has that colour. A full list has room for a write on every third cycle, which is
+// as fast as the 6502 can store. A screen has the same size whatever its height, so that games
+// share a build, and a taller one has shorter lists.
 
 #include "machine.cuh"
 
 // A row's words. envs/_atari/rows.py reads them too.
 constexpr int LOW_BITS = 0, HIGH_BITS = WORDS_A_LINE, FIRST_COLOURS = 2 * WORDS_A_LINE;
-constexpr int CHANGES = FIRST_COLOURS + 1, MOST_CHANGES = 18;
-constexpr int ROW_WORDS = CHANGES + MOST_CHANGES / 2;
+constexpr int CHANGES = FIRST_COLOURS + 1;
 constexpr int INKS = 4;
+
+int row_offset(const World& w, int row) { return row * w.console[ROW_WORDS]; }
+
+// Each holds two changes.
+int list_words(const World& w) { return w.console[ROW_WORDS] - CHANGES; }
+
+const u32* newest_row(const World& w, int row) {
+  return &w.screens[w.chips[SCREEN]][row_offset(w, row)];
+}
 
 // `colours` has a byte for each ink.
 u32 colour_of(u32 colours, int ink) { return colours >> 8 * ink & 255; }
@@ -32,18 +41,18 @@ int ink_at(const u32* row, u32 x) {
 
 // Calls f(x, colour) for each. Pixel 0 never needs one, so it ends the list.
 template <class F>
-void for_each_change(const u32* row, F f) {
-  NOT_UNROLLED for (int i = 0; i < MOST_CHANGES; ++i) {
+void for_each_change(const World& w, const u32* row, F f) {
+  NOT_UNROLLED for (int i = 0; i < 2 * list_words(w); ++i) {
     const u32 change = row[CHANGES + i / 2] >> i % 2 * 16;
     if (!(change & 255)) return;
     f(int(change & 255), change >> 8 & 255);
   }
 }
 
-u32 colour_at(const u32* row, int x) {
+u32 colour_at(const World& w, const u32* row, int x) {
   const int ink = ink_at(row, x);
   u32 found = colour_of(row[FIRST_COLOURS], ink);
-  for_each_change(row, [&](int from, u32 colour) {
+  for_each_change(w, row, [&](int from, u32 colour) {
     if (from <= x && ink_at(row, from) == ink) found = colour;
   });
   return found;
@@ -53,8 +62,8 @@ u32 colour_at(const u32* row, int x) {
 #ifdef __CUDACC__
 
 template <class Shade>
-auto shades_of(const u32* row, Shade shade) {
-  return [=](int x) { return u8(shade(colour_at(row, x))); };
+auto shades_of(const World& w, const u32* row, Shade shade) {
+  return [=, &w](int x) { return u8(shade(colour_at(w, row, x))); };
 }
 
 #else
@@ -75,7 +84,7 @@ struct Shades {
 };
 
 template <class Shade>
-Shades shades_of(const u32* row, Shade shade) {
+Shades shades_of(const World& w, const u32* row, Shade shade) {
   Shades shades;
   const auto fill_from = [&](int x, int ink, u32 colour) {
     const u32 value = shade(colour);
@@ -87,14 +96,17 @@ Shades shades_of(const u32* row, Shade shade) {
   const u32 first = row[FIRST_COLOURS];
   for (auto& word : shades.words) word = Shades::Bytes{} + shade(colour_of(first, 0)) * 0x01010101u;
   for (int ink = 1; ink < INKS; ++ink) fill_from(0, ink, colour_of(first, ink));
-  for_each_change(row, [&](int x, u32 colour) { fill_from(x, ink_at(row, x), colour); });
+  for_each_change(w, row, [&](int x, u32 colour) { fill_from(x, ink_at(row, x), colour); });
   return shades;
 }
 
 #endif
 
-void copy_row(const u32* __restrict from, u32* __restrict to) {
-  for (int word = 0; word < ROW_WORDS; ++word) to[word] = from[word];
+void keep_as_earlier(World& w, int screen, int row) {
+  const int start = row_offset(w, row), words = w.console[ROW_WORDS];
+  const u32* __restrict from = &w.screens[screen][start];
+  u32* __restrict to = &w.earlier_screens[screen][start];
+  for (int word = 0; word < words; ++word) to[word] = from[word];
 }
 
 bool has_changed(const World& w, int screen, int row) {
@@ -104,10 +116,9 @@ bool has_changed(const World& w, int screen, int row) {
 // Gives the newest screen's row to be written. What it held before this step may yet be pooled.
 u32* changing_row(World& w, int row) {
   const int screen = w.chips[SCREEN];
-  u32* words = &w.screens[screen][row][0];
   if (OBS_TYPE == AS_STACK && !has_changed(w, screen, row)) {
     w.changed_rows[screen][row / 32] |= 1u << row % 32;
-    copy_row(words, &w.earlier_screens[screen][row][0]);
+    keep_as_earlier(w, screen, row);
   }
-  return words;
+  return &w.screens[screen][row_offset(w, row)];
 }

@@ -17,8 +17,8 @@ void add_image(World& w, bool is_first) {
     int next_row = 0;
     NOT_UNROLLED for (int y = 0; y < IMAGE_HEIGHT; ++y) {
       if (!needs_resizing(w, y)) continue;
-      next_row = max(next_row, source_row(w, y, 0));
-      while (next_row <= source_row(w, y, ROW_TAPS - 1)) pool_row(w, sources, channel, next_row++);
+      next_row = max(next_row, int(w.first_row[y]));
+      while (next_row <= w.last_row[y]) pool_row(w, sources, channel, next_row++);
       resize_row(w, image, channel, y);
     }
   }

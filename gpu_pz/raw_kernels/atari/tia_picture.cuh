@@ -112,7 +112,7 @@ void end_line(World& w, Machine& m) {
 
 // Between frames the beam is a count of the picture's colour clocks.
 void place_beam(const World& w, Machine& m, int clocks) {
-  m.row = min(max(clocks - 1, 0) / CLOCKS_A_LINE, HEIGHT - 1);
+  m.row = min(max(clocks - 1, 0) / CLOCKS_A_LINE, w.console[HEIGHT] - 1);
   m.x = clamp(clocks - m.row * CLOCKS_A_LINE - HORIZONTAL_BLANK, 0, WIDTH);
   m.row_start = (w.console[FIRST_LINE] + m.row) * CLOCKS_A_LINE + HORIZONTAL_BLANK;
   m.beam_due = m.row_start + m.x;
@@ -127,7 +127,7 @@ void move_beam(World& w, Machine& m, int clock, bool painting) {
     m.x = to;
     // A line ends only as the beam leaves it, which is after a write on its very last clock.
     if (clock <= m.row_start + WIDTH) break;
-    if (m.row == HEIGHT - 1) {
+    if (m.row == w.console[HEIGHT] - 1) {
       m.beam_due = NEVER;
       return;
     }
