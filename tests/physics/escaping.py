@@ -36,6 +36,26 @@ def drags(env, steps=10):
     return np.linalg.norm(moved[:, :2], axis=1)
 
 
+def doors_opened_by_a_random_walk(count):
+    """The share of episodes, by the original's rules and strides, with no physics."""
+    rng, shape = np.random.default_rng(0), (count, 2)
+    x, y = np.array([5, -5]) + rng.uniform(-3.75, 3.75, shape), rng.uniform(1.1, 2, shape)
+    yaw = rng.uniform(-np.pi / 8, np.pi / 8, shape)
+    button_x = rng.uniform(1.3, 8.7, (2, count, 1)) * np.reshape([-1, 1], (2, 1, 1))
+    button_y = rng.uniform(ROOM_LENGTH / 4, ROOM_LENGTH - 1.65, (2, count, 1))
+    opened = np.zeros(count, bool)
+    for _ in range(200):
+        stride = rng.integers(4, size=shape) * 0.333
+        bearing = rng.integers(8, size=shape) * np.pi / 4 - yaw
+        yaw += rng.integers(-2, 3, shape) * 0.239
+        half = abs(np.cos(yaw)) + abs(np.sin(yaw))
+        x = np.clip(x + stride * np.sin(bearing), half - 10, 10 - half)
+        y = np.clip(y + stride * np.cos(bearing), half, ROOM_LENGTH - 1 - half)
+        pressed = np.maximum(abs(x - button_x), abs(y - button_y)) < half + 0.65
+        opened |= pressed.any(axis=2).all(axis=0)
+    return opened.mean()
+
+
 def towards_goals(env):
     """Each agent goes to its side's button until the door is open, and then just past the door."""
     state = env.state

@@ -61,6 +61,16 @@ def test_random_play_in_escape_room_returns_as_much():
     assert returns.mean() == pytest.approx(-0.53, rel=0.1)
 
 
+@pytest.mark.thorough
+def test_random_play_opens_a_door_as_often_as_the_originals_rules_imply():
+    env = make("escape_room_v0", 8192, autoreset="disabled")
+    env.reset(seed=0)
+    for _ in range(env.spec.time_limit):
+        env.step(env.sample_actions())
+    expected = escaping.doors_opened_by_a_random_walk(20_000)
+    assert env.state["door_open"][:, 0].mean() == pytest.approx(expected, rel=0.1)
+
+
 def test_random_hiders_are_seen_as_often():
     seen = [step.info["hiders_seen"].mean() for step in random_episode("hide_and_seek_v0", 192)]
     assert np.mean(seen[95:]) == pytest.approx(0.53, rel=0.1)
