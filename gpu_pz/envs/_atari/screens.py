@@ -8,13 +8,13 @@ from gpu_pz.envs._atari import shapes
 from gpu_pz.envs._atari.games import Game
 from gpu_pz.envs._atari.palettes import palette, picture
 
-# Those of a row with a full list, of 18 changes of colour.
+# The longest list that a row has: 18 changes of colour.
 _LIST_WORDS = 9
 
 
 def words(players: int) -> int:
     """A screen's size, which its rows share evenly. With the usual stack it keeps the state under
-    64,000 bytes. For one player that is 210 full rows. Several also keep a random generator."""
+    64,000 bytes. 4,200 words are 210 full rows. Games for several need room for their twister."""
     return 4200 if players == 1 else 3840
 
 
