@@ -17,6 +17,13 @@ ROOT = Path(__file__).parents[1]
 
 # Each build of these takes several times as long as another game's.
 GAMES_IN_3D = ("escape_room_v0", "hide_and_seek_v0")
+# Their extra builds are left to `make test-cuda`. The other MPE games cover the code they share.
+SELDOM_REBUILT = (
+    *GAMES_IN_3D,
+    *("collect_treasure_v1", "simple_adversary_v3", "simple_crypto_v3", "simple_formation_v2"),
+    *("simple_line_v2", "simple_push_v3", "simple_reference_v3", "simple_v3"),
+    "simple_world_comm_v3",
+)
 
 
 def make(game, num_envs=1, device="cpu", **arguments):

@@ -106,7 +106,7 @@ def test_an_options_value_is_read_as_it_was_meant(tmp_path, monkeypatch, text, v
     assert parse_options([f"name={text}"]) == {"name": value}
 
 
-def test_a_list_of_layouts_needs_no_quotes(command):
+def test_a_list_of_layouts_needs_no_quotes(command, debug_build):
     layouts = "layout=cramped_room,coordination_ring"
     code, table, _ = command("bench", "overcooked_v0", "-n2", "--seconds", "0.01", "--set", layouts)
     assert code == 0

@@ -11,7 +11,7 @@ from gpu_pz._cli import app, check
 from gpu_pz._registry import BUILT_IN
 from gpu_pz.testing import _hashes
 from gpu_pz.testing._hashes import recorded_hashes, trajectory_hash
-from tests.helpers import GAMES_IN_3D, thorough_for
+from tests.helpers import SELDOM_REBUILT, thorough_for
 
 ADVICE = "A change of rules needs a new id; after adding a game, run `make hashes`."
 
@@ -29,7 +29,7 @@ def test_every_device_plays_the_recorded_game(env_id, device):
     assert trajectory_hash(env_id, device) == recorded_hashes().get(env_id), ADVICE
 
 
-@pytest.mark.parametrize("env_id", thorough_for(BUILT_IN, *GAMES_IN_3D))
+@pytest.mark.parametrize("env_id", thorough_for(BUILT_IN, *SELDOM_REBUILT))
 def test_the_ziglang_compiler_plays_the_recorded_game(env_id, monkeypatch):
     pytest.importorskip("ziglang")
     monkeypatch.setenv("CXX", shlex.join([sys.executable, "-m", "ziglang", "c++"]))

@@ -221,7 +221,7 @@ def test_a_registered_game_opens_where_it_is_not_registered(own_registry):
     assert_twins(pickle.loads(data), env)
 
 
-def test_a_game_whose_rules_have_moved_opens_by_its_id(own_registry, tmp_path):
+def test_a_game_whose_rules_have_moved_opens_by_its_id(own_registry, tmp_path, debug_build):
     rules = shutil.copy(toy_games.HERE / "survivors.cuh", tmp_path)
 
     def before_the_move(**options):

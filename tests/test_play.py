@@ -94,7 +94,7 @@ def test_keys_move_the_seats_own_paddle_in_pong(play, seat, column):
     assert top_of_paddle("right") < top_of_paddle("space") < top_of_paddle("left")
 
 
-def test_a_soup_cooked_by_keyboard_is_scored(play, own_game):
+def test_a_soup_cooked_by_keyboard_is_scored(play, own_game, debug_build):
     layout = '{"grid": ["XPXXX", "O1SXX", "XDX2X", "XXXXX"], "cook_time": 1}'
     own_game(gpu_pz.spec("overcooked_v0", layout=layout, horizon=14, reward_shaping=1))
     recipe = "left space up space space down space up space right space"

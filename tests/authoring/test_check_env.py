@@ -16,7 +16,7 @@ from gpu_pz._codegen.program import Program
 from gpu_pz._registry import BUILT_IN
 from gpu_pz.testing import _check_env, check_env
 from gpu_pz.testing._play import Trial
-from tests.helpers import GAMES_IN_3D, thorough_for
+from tests.helpers import SELDOM_REBUILT, thorough_for
 
 RULES = Path(__file__).with_name("faulty.cuh")
 CAUGHT = {
@@ -75,7 +75,7 @@ def check(spec, reference=None, **arguments):
     return check_env(spec, reference, **{"steps": 20, "cuda": False, **arguments})
 
 
-@pytest.mark.parametrize("env_id", thorough_for(BUILT_IN, *GAMES_IN_3D))
+@pytest.mark.parametrize("env_id", thorough_for(BUILT_IN, *SELDOM_REBUILT))
 def test_every_built_in_game_passes(env_id):
     # tests/cuda compiles each with NVRTC, and compares it with the CPU.
     report = gpu_pz.testing.check_env(env_id, steps=24, cuda=False)

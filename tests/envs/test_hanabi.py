@@ -231,7 +231,7 @@ def test_every_slot_is_dealt_each_card_as_often_as_the_deck_holds_it():
     assert np.abs(shares - np.tile([3, 2, 2, 2, 1], 5) / 50).max() < 0.007
 
 
-def test_a_random_start_player_is_any_player_and_moves_first():
+def test_a_random_start_player_is_any_player_and_moves_first(debug_build):
     env = gpu_pz.make("hanabi_v5", 5000, device="cpu", random_start_player=True, **GAMES["five"])
     assert env.reset(seed=0).acting.mean(axis=0) == pytest.approx([0.2] * 5, abs=0.02)
     one = hanabi_v5.env(random_start_player=True)

@@ -17,7 +17,7 @@ def by_agent(env, row):
     return {a: part.reshape(shapes[a]) for a, part in zip(shapes, parts[:-1], strict=True)}
 
 
-@pytest.mark.parametrize("continuous", [False, True])
+@pytest.mark.parametrize("continuous", [False, pytest.param(True, marks=pytest.mark.thorough)])
 @pytest.mark.parametrize("game", mpe_2022.IDS)
 def test_every_observation_reward_and_flag_is_that_of_2022(game, continuous):
     with np.load(RECORDING) as file:

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from gpu_pz._codegen.program import Program
 from gpu_pz._registry import BUILT_IN, default_options, spec_of
 from gpu_pz._runtime.storage import check_values
-from tests.helpers import GAMES_IN_3D, ROOT, assert_same, make, thorough_for
+from tests.helpers import ROOT, SELDOM_REBUILT, assert_same, make, thorough_for
 
 pytestmark = pytest.mark.usefixtures("debug_build")
 
@@ -110,7 +110,7 @@ def play_from_the_start(env):
     play_safely(env, 10)
 
 
-@pytest.mark.parametrize("game", thorough_for(WITH_OPTIONS, *GAMES_IN_3D))
+@pytest.mark.parametrize("game", thorough_for(WITH_OPTIONS, *SELDOM_REBUILT))
 def test_a_mistake_in_any_option_is_refused_with_a_reason_or_does_no_harm(game):
     mistakes = list(itertools.product(default_options(game), MISTAKES))
     played = 0
@@ -122,7 +122,7 @@ def test_a_mistake_in_any_option_is_refused_with_a_reason_or_does_no_harm(game):
     assert 0 < played < len(mistakes) / 2
 
 
-@pytest.mark.parametrize("game", thorough_for(WITH_OPTIONS, *GAMES_IN_3D))
+@pytest.mark.parametrize("game", thorough_for(WITH_OPTIONS, *SELDOM_REBUILT))
 def test_any_options_are_refused_or_give_a_game_that_plays(game):
     play_drawn_options(game, 5, play_from_the_start, may_compile=False)
 
@@ -181,13 +181,13 @@ def play_from_odd_snapshots(env, seed, tries):
     assert played
 
 
-@pytest.mark.parametrize("game", thorough_for(BUILT_IN, *GAMES_IN_3D))
+@pytest.mark.parametrize("game", thorough_for(BUILT_IN, *SELDOM_REBUILT))
 def test_any_parameters_and_state_that_restore_accepts_can_be_played_on(game):
     for seed in range(5):
         play_from_odd_snapshots(make(game, NUM_ENVS, global_state=True), seed, tries=20)
 
 
-@pytest.mark.parametrize("game", thorough_for(BUILT_IN, *GAMES_IN_3D))
+@pytest.mark.parametrize("game", thorough_for(BUILT_IN, *SELDOM_REBUILT))
 def test_any_actions_are_played_or_refused_with_nothing_changed(game):
     rng, env = np.random.default_rng(0), make(game, NUM_ENVS)
     odd = np.array([*range(-2, 30), 0.5, 255, 2**31, 2**32, -(2**63), 1e30, np.nan, np.inf])

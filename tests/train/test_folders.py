@@ -186,7 +186,7 @@ def test_an_option_that_is_newly_recommended_or_spelled_out_does_not_block_a_run
         resume("own", options={"time_limit": 5})
 
 
-def test_an_option_may_need_one_that_the_game_recommends():
+def test_an_option_may_need_one_that_the_game_recommends(debug_build):
     options = Trainer("overcooked_v0", options={"num_pots": 1}, **BRIEF).policy.options
     assert (
         options.items()

@@ -221,7 +221,7 @@ def test_a_policy_refuses_a_game_that_it_does_not_fit():
         Trainer(survivors(), opponents={"keeper": policy}, **BRIEF)
 
 
-def test_a_policy_from_self_play_can_face_a_scripted_enemy():
+def test_a_policy_from_self_play_can_face_a_scripted_enemy(debug_build):
     policy = Trainer("smax_v0", options={"map_name": "3m"}, **BRIEF).policy
     result = evaluate(policy, options={"heuristic_enemy": True}, episodes=4)
     assert (list(policy.teams), list(result.returns)) == (["ally", "enemy"], ["ally"])
